@@ -1,0 +1,1 @@
+"""Handrail: the model proposes, the program decides."""

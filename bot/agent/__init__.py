@@ -1,0 +1,1 @@
+"""The worker and its loop. Knows neither Slack nor HTTP."""

@@ -1,0 +1,1 @@
+"""Tools that need Handrail's own storage."""

@@ -1,0 +1,1 @@
+"""Cases, replay and releases."""

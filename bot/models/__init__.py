@@ -1,0 +1,1 @@
+"""Chat Completions and Responses behind one small interface."""

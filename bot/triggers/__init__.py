@@ -1,0 +1,1 @@
+"""Other ways for a run to start: schedules and alerts."""

@@ -1,0 +1,1 @@
+"""The web server: traces, dashboard, health and metrics."""

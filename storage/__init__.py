@@ -1,0 +1,1 @@
+"""Tables, migrations, and atomic operations named for their purpose."""
