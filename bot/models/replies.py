@@ -1,0 +1,110 @@
+"""What a reply must be like before the loop sees it, whichever API it came by."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from bot.models.encoding import dumps
+from bot.models.interface import Fault, ModelError, Reply, Usage
+from tools.contract import Json
+
+# The key of a stored assistant message under which the Responses API keeps what only it understands.
+RESPONSES_STATE = "responses"
+
+_NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
+_WRAPPING = re.compile(r"```\w*|</?tool_calls?>|\[TOOL_CALLS\]|<\|python_tag\|>")
+
+
+def usage_of(read: Any, written: Any, details: Json | None) -> Usage | None:
+    cached = (details or {}).get("cached_tokens")
+    if isinstance(read, int) and isinstance(written, int):
+        return Usage(read, written, cached if isinstance(cached, int) else 0)
+    return None
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text") or part.get("refusal") or "" for part in content or ())
+
+
+def tidy_calls(calls: Sequence[Json]) -> list[Json]:
+    """Give each call an id of its own and its arguments as text. A provider's extra fields stay."""
+    tidied: dict[str, Json] = {}
+    for call in calls:
+        name, arguments = call["function"]["name"], call["function"].get("arguments")
+        if not name or not isinstance(name, str):
+            raise ValueError("a call has no name")
+        if not isinstance(arguments, str):
+            arguments = dumps({} if arguments is None else arguments).decode()
+        call_id = call.get("id")
+        if not call_id or not isinstance(call_id, str) or call_id in tidied:
+            call_id = secrets.token_hex(5)[:9]  # Mistral takes nine letters or digits and nothing else
+        extras = {key: value for key, value in call.items() if value is not None and key != "index"}
+        function = {"name": name, "arguments": arguments.strip() or "{}"}
+        tidied[call_id] = extras | {"id": call_id, "type": "function", "function": function}
+    return list(tidied.values())
+
+
+def sendable(call: Json) -> Json:
+    """Strict servers check the names and arguments of past calls, so one broken call would spoil its thread."""
+    name, arguments = call["function"]["name"], call["function"]["arguments"]
+    try:
+        is_object = isinstance(orjson.loads(arguments), dict)
+    except orjson.JSONDecodeError:
+        is_object = False
+    if is_object and len(name) <= 64 and not _NOT_IN_A_NAME.search(name):
+        return call
+    return call | {
+        "function": {"name": _NOT_IN_A_NAME.sub("_", name[:64]), "arguments": arguments if is_object else "{}"}
+    }
+
+
+def vetted(message: Json, usage: Usage | None, ending: str | None, tools: Sequence[Json]) -> Reply:
+    """`ending` is a finish reason of Chat Completions."""
+    text = (message["content"] or "").strip()
+    cut_short = ending in ("length", "content_filter")
+    if "tool_calls" in message:
+        flaw = "The model's reply was cut off in the middle of a tool call." if cut_short else None
+    elif text:
+        flaw = (
+            "The model printed a tool call as text. Check that the model and its server support tool calling."
+            if _is_printed_call(text, tools)
+            else None
+        )
+    elif ending == "content_filter":
+        raise ModelError(
+            Fault.REFUSED, "The provider's content filter blocked the reply. Try other words.", usage=usage
+        )
+    elif cut_short:
+        flaw = "The model used up its output limit before it said anything. Check the limit on output tokens."
+    else:
+        flaw = "The model sent an empty reply."
+    if flaw:
+        raise ModelError(Fault.MALFORMED, flaw, usage=usage)
+    return Reply(message, usage, cut_short=cut_short)
+
+
+def _is_printed_call(text: str, tools: Sequence[Json]) -> bool:
+    if not tools or text[0] not in "{[`<":
+        return False
+    names = [tool["name"] for tool in tools]
+    try:
+        printed = [orjson.loads(piece) for piece in _WRAPPING.split(text) if piece.strip()]
+    except orjson.JSONDecodeError:
+        # No answer opens with this tag, so what follows is a call even where it is broken or not JSON.
+        return text.startswith("<tool_call>") and any(name in text for name in names)
+    return _is_call(printed, names)
+
+
+def _is_call(value: Any, names: list[str]) -> bool:
+    if isinstance(value, list):
+        return bool(value) and all(_is_call(item, names) for item in value)
+    if not isinstance(value, dict):
+        return False
+    if inner := value.get("tool_calls") or value.get("tool_call") or value.get("function"):
+        return inner in names or _is_call(inner, names)
+    return value.get("name") in names and value.keys() <= {"name", "arguments", "parameters", "id", "type"}

@@ -1,0 +1,144 @@
+"""A stand-in for OpenAI's API that refuses what OpenAI refuses. A function decides what the model says."""
+
+import itertools
+import json
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiohttp import web
+
+from bot.playground.model_requests import InvalidRequest, ModelRequest, read_request
+from tools.contract import Json
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: Json | str = field(default_factory=dict)  # text is sent as it is, even if it isn't JSON
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str | None = None
+    calls: tuple[Call, ...] = ()
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A response that is sent exactly as given."""
+
+    body: Json | str | bytes
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+def error(status: int, message: str, code: str | None = None, headers: Mapping[str, str] | None = None) -> Raw:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    return Raw({"error": {"message": message, "type": kind, "param": None, "code": code}}, status, headers or {})
+
+
+class ModelServer:
+    def __init__(
+        self,
+        respond: Callable[[ModelRequest], Awaitable[Answer | Raw]],
+        *,
+        embed: Callable[[list[str]], list[list[float]]] | None = None,
+        context_tokens: int | None = None,
+    ) -> None:
+        self.url = ""  # the base URL, once started
+        self.embed = embed
+        self.context_tokens = context_tokens
+        self.invalid: list[str] = []  # why each malformed request was refused
+        self._respond = respond
+        self._serial = itertools.count(1)
+        app = web.Application(client_max_size=64 * 2**20)
+        app.router.add_post("/v1/{api:chat/completions|responses}", self._complete)
+        app.router.add_post("/v1/embeddings", self._embeddings)
+        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
+
+    async def start(self) -> None:
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+
+    async def close(self) -> None:
+        await self._runner.cleanup()
+
+    async def _complete(self, http: web.Request) -> web.Response:
+        api = "responses" if http.match_info["api"] == "responses" else "chat"
+        try:
+            request = read_request(api, await http.read(), http.headers)
+        except InvalidRequest as invalid:
+            self.invalid.append(str(invalid))
+            return _send(error(400, str(invalid)))
+        if self.context_tokens and request.tokens > self.context_tokens:
+            message = f"The maximum context length is {self.context_tokens} tokens; this request has {request.tokens}."
+            return _send(error(400, message, "context_length_exceeded"))
+        answer = await self._respond(request)
+        if isinstance(answer, Raw):
+            return _send(answer)
+        serial = next(self._serial)
+        calls = [
+            Call(call.name, _as_text(call.arguments), call.id or f"call_{serial}_{position}")
+            for position, call in enumerate(answer.calls)
+        ]
+        written = 1 + (len(answer.text or "") + sum(len(call.name) + len(call.arguments) for call in calls)) // 4
+        render = _response if api == "responses" else _completion
+        body = render(serial, answer.text, calls, request.tokens, written)
+        return _send(Raw(body | {"model": request.body["model"]}))
+
+    async def _embeddings(self, http: web.Request) -> web.Response:
+        if not self.embed:
+            return _send(error(404, "There is no embedding model here.", "model_not_found"))
+        body = await http.json()
+        vectors = self.embed([body["input"]] if isinstance(body["input"], str) else body["input"])
+        data = [{"object": "embedding", "index": index, "embedding": vector} for index, vector in enumerate(vectors)]
+        return _send(Raw({"object": "list", "model": body["model"], "data": data}))
+
+
+def _completion(serial: int, text: str | None, calls: list[Call], read: int, written: int) -> Json:
+    message: Json = {"role": "assistant", "content": text, "refusal": None, "annotations": []}
+    if calls:
+        message["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in calls
+        ]
+    return {
+        "id": f"chatcmpl-{serial}",
+        "object": "chat.completion",
+        "created": int(time.time()),
+        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}],
+        "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+    }
+
+
+def _response(serial: int, text: str | None, calls: list[Call], read: int, written: int) -> Json:
+    output: list[Json] = [{"type": "reasoning", "summary": [], "encrypted_content": f"sealed-{serial}"}]
+    if text is not None:
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        output.append({"type": "message", "role": "assistant", "status": "completed", "content": content})
+    output += [
+        {"type": "function_call", "status": "completed", "call_id": c.id, "name": c.name, "arguments": c.arguments}
+        for c in calls
+    ]
+    return {
+        "id": f"resp_{serial}",
+        "object": "response",
+        "created_at": int(time.time()),
+        "status": "completed",
+        "error": None,
+        "output": [item | {"id": f"item_{serial}_{position}"} for position, item in enumerate(output)],
+        "usage": {"input_tokens": read, "output_tokens": written, "total_tokens": read + written},
+    }
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _send(raw: Raw) -> web.Response:
+    body = raw.body if isinstance(raw.body, bytes) else _as_text(raw.body).encode()
+    return web.Response(status=raw.status, body=body, headers={"Content-Type": "application/json", **raw.headers})

@@ -1,0 +1,171 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bot.models import chat as chat_wire
+from bot.models.interface import Fault
+from bot.models.streams import merge_stream
+from tests.models.wire import answered, asking, calls_of, completion, failure, tool_call
+from tests.support.model import raw, say
+
+PRINTED = '{"name": "get_order", "arguments": {"order_id": "ORD-1"}}'
+SAID = {"type": "message", "content": [{"type": "output_text", "text": "It was"}]}
+CALLED = {"type": "function_call", "call_id": "a", "name": "get_order", "arguments": "{}"}
+CAPPED = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+
+
+def events(*items):
+    return "".join(f"data: {json.dumps(item, ensure_ascii=False)}\r\n\r\n" for item in items)
+
+
+def chunk(ending=None, **delta):
+    return {"choices": [{"delta": delta, "finish_reason": ending}]}
+
+
+async def test_calls_without_ids_and_with_object_arguments_are_made_regular(chat, server):
+    server.will(completion(tool_calls=[tool_call({"order_id": "订单"}), tool_call(None, id="")]), say("Done."))
+
+    reply = await chat.complete(asking())
+    await chat.complete(asking(*answered(reply)))
+
+    assert [call["function"]["arguments"] for call in calls_of(reply)] == ['{"order_id":"订单"}', "{}"]
+    assert len({call["id"] for call in calls_of(reply)} - {"", None}) == 2
+
+
+async def test_a_refusal_is_the_answer(chat, responses, server):
+    refusal = {"type": "message", "content": [{"type": "refusal", "refusal": "I won't."}]}
+    server.will(completion(content=None, refusal="I won't."), raw({"output": [refusal]}))
+
+    for client in (chat, responses):
+        assert (await client.complete(asking())).message == {"role": "assistant", "content": "I won't."}
+
+
+async def test_text_that_hits_the_cap_is_kept_and_marked(chat, responses, server):
+    server.will(completion("length", content="It was"), raw(CAPPED | {"output": [SAID]}))
+
+    for client in (chat, responses):
+        reply = await client.complete(asking())
+        assert (reply.message["content"], reply.cut_short) == ("It was", True)
+
+
+async def test_a_call_from_a_truncated_reply_never_gets_through_even_if_it_parses(chat, responses, server):
+    server.will(completion("length", tool_calls=[tool_call()]), raw(CAPPED | {"output": [CALLED]}))
+
+    error = await failure(chat)
+
+    assert (error.fault, error.usage.input_tokens) == (Fault.MALFORMED, 90)
+    assert (await failure(responses)).fault is Fault.MALFORMED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        " \n",
+        PRINTED,
+        f"```json\n{PRINTED}\n```",
+        f"<tool_call>\n{PRINTED}\n</tool_call>\n<tool_call>{PRINTED}</tool_call>",
+        "<tool_call><function=get_order></function></tool_call>",
+        f"[{PRINTED}]",
+        f'{{"type": "function", "function": {PRINTED}}}',
+        '{"name": "get_order", "parameters": {}}',
+    ],
+)
+async def test_an_empty_reply_or_a_printed_call_is_malformed(client, server, text):
+    server.will(say(text))
+
+    assert (await failure(client)).fault is Fault.MALFORMED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"A call looks like this:\n```json\n{PRINTED}\n```",
+        '{"name": "Dana", "arguments": 2}',
+        '{"name": "get_order", "calls_today": 12}',
+        "[]",
+        "`get_order` failed.",
+    ],
+)
+async def test_an_answer_that_only_resembles_a_call_is_an_answer(chat, server, text):
+    server.will(say(text))
+
+    assert (await chat.complete(asking())).message["content"] == text
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"error": {"message": "upstream hiccup"}},
+        {"choices": None, "output": None},
+        {"choices": [], "output": []},
+        {"choices": [{"message": {"tool_calls": [{"function": {}}]}}], "output": [{"type": "function_call"}]},
+        "<html>Sign in</html>",
+        "[1]",
+        b"\xff\x00",
+        b"",
+    ],
+)
+async def test_a_body_that_is_no_reply_is_malformed(client, server, body):
+    server.will(raw(body))
+
+    assert (await failure(client)).fault is Fault.MALFORMED
+
+
+async def test_an_unasked_for_stream_is_merged(chat, server):
+    stream = events(
+        {"choices": [], "prompt_filter_results": []},
+        chunk(role="assistant", reasoning_content="Hm"),
+        chunk(role="assistant", reasoning_content="m.", content="One\u2028moment."),
+        chunk(tool_calls=[tool_call('{"a"', id="x", extra_content={"signed": 1})]),
+        chunk(tool_calls=[{"function": {"arguments": ": 1}"}}]),
+        chunk("stop", tool_calls=[tool_call({"b": 2}, id="y")]),
+        {"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": 3}},
+    )
+    server.will(raw(f": keep-alive\n\n{stream}data: [DONE]\n\n", headers={"Content-Type": "text/event-stream"}))
+
+    reply = await chat.complete(asking())
+
+    assert reply.message == {
+        "role": "assistant",
+        "content": "One\u2028moment.",
+        "reasoning_content": "Hmm.",
+        "tool_calls": [
+            tool_call('{"a": 1}', id="x", type="function", extra_content={"signed": 1}),
+            tool_call('{"b":2}', id="y", type="function"),
+        ],
+    }
+    assert reply.usage.output_tokens == 3
+
+
+async def test_a_stream_of_the_responses_api_is_read_from_its_last_event(responses, server):
+    server.will(raw("event: x\n" + events({"type": "response.completed", "response": {"output": [CALLED]}})))
+
+    assert calls_of(await responses.complete(asking()))[0]["id"] == "a"
+
+
+async def test_a_stream_that_just_ends_is_malformed(client, server):
+    server.will(raw(events(chunk(tool_calls=[tool_call(id="x", index=0)])) + "data: [DONE]\n\n"))
+
+    error = await failure(client)
+
+    assert error.fault is Fault.MALFORMED
+    assert "broke off" in error.reason
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.text('ab{}"é\n', max_size=12), min_size=1, max_size=3), st.integers(1, 5), st.booleans())
+def test_however_a_stream_is_cut_its_calls_come_out_whole(values, size, indexed):
+    arguments = [json.dumps({"value": value}) for value in values]
+    chunks = []
+    for position, text in enumerate(arguments):
+        where = {"index": position} if indexed else {}
+        chunks.append(chunk(tool_calls=[tool_call("", id=f"id{position}", **where)]))
+        for start in range(0, len(text), size):
+            chunks.append(chunk(tool_calls=[{"function": {"arguments": text[start : start + size]}, **where}]))
+
+    reply = chat_wire.decode(merge_stream(events(*chunks, chunk("tool_calls"))), asking())
+
+    assert [call["function"]["arguments"] for call in calls_of(reply)] == arguments
