@@ -1,5 +1,18 @@
 """What a tool author imports."""
 
-from tools.contract import Effect, File, TemporaryError, Tool, ToolContext, ToolError, ToolResult
+from tools.contract import Effect, File, OutcomeUnknown, TemporaryError, Tool, ToolContext, ToolError, ToolResult
+from tools.python import New, Seen, tool
 
-__all__ = ["Effect", "File", "TemporaryError", "Tool", "ToolContext", "ToolError", "ToolResult"]
+__all__ = [
+    "Effect",
+    "File",
+    "New",
+    "OutcomeUnknown",
+    "Seen",
+    "TemporaryError",
+    "Tool",
+    "ToolContext",
+    "ToolError",
+    "ToolResult",
+    "tool",
+]

@@ -41,6 +41,10 @@ class TemporaryError(ToolError):
         self.retry_after_seconds = retry_after_seconds
 
 
+class OutcomeUnknown(Exception):
+    """A write broke off and may or may not have happened. The reason is shown to people."""
+
+
 class SetupError(Exception):
     """Something that the operator must mend. The message is shown alone, so it names the cause and the fix."""
 

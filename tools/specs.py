@@ -1,0 +1,187 @@
+"""The tables of `handrail.toml` that connect tools."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from tools.contract import Effect, Json
+
+MAX_RESULT_BYTES = 20_000_000
+SLOT = re.compile(r"\{([A-Za-z_][\w-]*)\}")
+
+_CREDENTIAL = re.compile(
+    r"(?:^|[_-])(?:token|secret|pass|pwd|pat|credentials?|auth|authorization|cookie|signature|sig)(?:$|[_-](?!ur[il]))"
+    r"|passw(?:or)?d|(?:api|access|private|signing|app|application)[_-]?(?:key|token)|^key$",
+    re.IGNORECASE,
+)
+_SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "ash", "fish"}
+
+
+def is_credential(name: str) -> bool:
+    """Whether a variable, header or flag of this name holds something that is rotated, not something acted on."""
+    return bool(_CREDENTIAL.search(name))
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"(://[^/@:\s\"]*):[^/@\s\"]*@", r"\1@", text)
+
+
+def _web_url(url: str) -> str:
+    parts = urlsplit(url := url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must start with http:// or https:// and a host")
+    return url
+
+
+def _header_value(value: str) -> str:
+    if not (value := value.strip()).isprintable() or not value.isascii():
+        raise ValueError("must be one line of ASCII text")
+    return value
+
+
+def _as_text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+WebUrl = Annotated[str, AfterValidator(_web_url)]
+Text = Annotated[str, BeforeValidator(_as_text)]  # people write `PORT = 8080`
+Headers = dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+$")], Annotated[Text, AfterValidator(_header_value)]]
+
+
+class _Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+
+class McpSpec(_Spec):
+    command: str | None = None
+    args: list[Text] = []
+    env: dict[str, Text] = {}
+    url: WebUrl | None = None
+    headers: Headers = {}
+    read: list[str] = []  # the server's own names for the tools that need no approval
+    trust_annotations: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("set either `command` or `url`")
+        if (self.url and (self.args or self.env)) or (self.command and self.headers):
+            raise ValueError("`args` and `env` go with `command`, and `headers` with `url`")
+        return self
+
+
+class DeclaredTool(_Spec):
+    """A tool whose parameters are written out in config."""
+
+    description: Annotated[str, Field(min_length=1)]
+    effect: Effect
+    params: dict[str, Json] = {}  # JSON Schema for each; required unless it has a `default` or `optional = true`
+    idempotent: bool = False
+
+    def is_always_given(self, name: str) -> bool:
+        return "default" in self.params[name] or not self.params[name].get("optional")
+
+
+class CommandSpec(DeclaredTool):
+    argv: Annotated[list[Text], Field(min_length=1)]
+    env: dict[str, Text] = {}
+    ok_exit_codes: list[int] = [0]
+    unchanged_exit_codes: list[int] = []  # failures after which the program is known to have changed nothing
+
+    @model_validator(mode="after")
+    def _slots_fit(self) -> Self:
+        for word in self.argv:
+            if (slot := SLOT.fullmatch(word)) and slot[1] not in self.params:
+                raise ValueError(f"`argv` has the slot {word}, but there is no `params.{slot[1]}`")
+        slots = [set(SLOT.findall(word)) & set(self.params) for word in self.argv]
+        if unused := sorted(set(self.params).difference(*slots)):
+            raise ValueError(f"`params.{unused[0]}` is not used: put {{{unused[0]}}} in `argv`")
+        if slots[0]:
+            raise ValueError("the program, which is first in `argv`, can't hold a slot")
+        for place, word in enumerate(self.argv[:-1]):
+            after_shell = any(PurePath(earlier).name in _SHELLS for earlier in self.argv[:place])
+            if after_shell and re.fullmatch(r"-[a-z]*c[a-z]*", word) and slots[place + 1]:
+                example = '["sh", "-c", \'echo "$1"\', "sh", "{name}"]'
+                raise ValueError(f"a slot inside a shell script would run as code. Pass it after the script: {example}")
+        return self
+
+
+class EndpointSpec(DeclaredTool):
+    method: Annotated[Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda m: str(m).upper())] = (
+        "GET"
+    )
+    path: str
+    query: Json = {}  # fixed values and slots
+    body: Json | list[Any] | None = None  # the same, at any depth
+    form: bool = False  # send the body form-encoded, not as JSON
+
+    @property
+    def unplaced(self) -> list[str]:
+        """Parameters with no slot. They go to the query of a GET or DELETE, and otherwise to the body."""
+        placed = set(_slots_in([self.path, self.query, self.body]))
+        return [name for name in self.params if name not in placed]
+
+    @model_validator(mode="after")
+    def _slots_fit(self) -> Self:
+        if not self.path.startswith("/") or re.search(r"[?#]", self.path):
+            raise ValueError("`path` must start with / and hold no ? or #. Put a query in `query`")
+        for name in SLOT.findall(self.path):
+            if name not in self.params or not self.is_always_given(name):
+                raise ValueError(f"`path` has the slot {{{name}}}, so `params.{name}` must exist and not be optional")
+        for name in _slots_in([self.query, self.body], whole_only=True):
+            if name not in self.params:
+                raise ValueError(f"there is a slot {{{name}}}, but no `params.{name}`")
+        if self.effect is Effect.READ and self.method not in ("GET", "POST"):
+            raise ValueError(f'a {self.method} changes things, so its `effect` must be "write" or "destructive"')
+        if self.method == "GET" and self.body is not None:
+            raise ValueError("a GET has no `body`. Set `method`, or use `query`")
+        if isinstance(self.body, list) and (self.form or self.unplaced):
+            raise ValueError("a `body` that is a list can't be a form, and needs a slot for every parameter")
+        if taken := [name for name in self.unplaced if name in self.query or name in (self.body or {})]:
+            raise ValueError(f"`{taken[0]}` is both a parameter and a fixed value")
+        return self
+
+
+class BasicAuth(_Spec):
+    username: str
+    password: str
+
+
+class HttpSpec(_Spec):
+    url: WebUrl  # a query here, such as an API key, goes with every request
+    headers: Headers = {}
+    auth: BasicAuth | None = None
+    check: Annotated[str, Field(pattern="^/")] | None = None  # a path that `handrail doctor` can GET
+    tools: Annotated[dict[str, EndpointSpec], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _has_one_login(self) -> Self:
+        logins = [self.auth, urlsplit(self.url).username, "authorization" in map(str.lower, self.headers)]
+        if sum(map(bool, logins)) > 1:
+            raise ValueError("use only one of `auth`, an Authorization header and a login in `url`")
+        return self
+
+
+class SqlSpec(_Spec):
+    url: str
+    description: str = ""  # what the database holds, for the model
+    max_rows: Annotated[int, Field(gt=0)] = 10_000
+    timeout_seconds: Annotated[float, Field(gt=0)] | None = None  # default: as for any tool
+
+    @model_validator(mode="after")
+    def _is_supported(self) -> Self:
+        if not re.match(r"sqlite(\+\w+)?:///.|postgres(ql)?(\+\w+)?://", self.url):
+            raise ValueError("`url` must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
+        return self
+
+
+def _slots_in(template: Any, *, whole_only: bool = False) -> Iterator[str]:
+    if isinstance(template, dict | list):
+        for part in template.values() if isinstance(template, dict) else template:
+            yield from _slots_in(part, whole_only=whole_only)
+    elif isinstance(template, str) and (not whole_only or SLOT.fullmatch(template)):
+        yield from SLOT.findall(template)
