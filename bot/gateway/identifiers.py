@@ -1,0 +1,144 @@
+"""Which values are identifiers, the things that a model must have read somewhere and may not make up."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any
+
+from bot.gateway.appearance import appears, search_key
+from bot.gateway.mentions import figures_in_text, identifiers_in_text
+from bot.gateway.shapes import Shape, path_to, shape_of
+from tools.contract import PROVENANCE, Effect, Json, Tool
+
+__all__ = ["appears", "figures_in_text", "identifiers_in_call", "identifiers_in_text", "search_key"]
+
+
+def _any_of(words: str) -> frozenset[str]:
+    return frozenset(form for word in words.split() for form in (word, word + "s", word + "es"))
+
+
+# Parameters are judged by the last word of their name.
+_ID = _any_of("id uuid guid arn sku sha pid email iban")
+_NUMBER = _any_of("number no num")
+_COUNTED = _any_of("page line row column step attempt phone mobile card house street port max min total sequence")
+_THING = _any_of(
+    "pod service deployment host hostname node cluster instance container namespace queue topic bucket database table"
+    " repo repository branch commit revision version release job project channel user username assignee"
+    " account customer order invoice ticket issue pr incident alert"
+)
+_COMPOSED = _any_of(
+    "query q sql promql jql expr expression filter selector pattern regex glob search keyword term command cmd script"
+    " text message body content title subject summary description reason note comment thought question answer prompt"
+    " date time timestamp at since until duration window interval timezone cron schedule amount price format encoding"
+    " password nonce type unit locale model metric field"
+)
+_MADE_UP = _any_of("idempotency dedup dedupe correlation")
+_CREATING = _any_of("create new make add register write save upload put set tag rename copy clone fork generate export")
+_NAME = _any_of("name slug key label tag alias path file filename version destination to")
+_LINKING = _any_of("to for from in on with by")
+
+_NAME_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+")
+_SEPARATOR = re.compile(r", ?")
+_RELATIVE = _any_of("me self all any none null default primary current latest last previous head auto root *")
+_DATE_FORMATS = ("date", "date-time", "time", "duration")
+
+
+class _Role(Enum):
+    ID = auto()  # any value must have been seen
+    THING = auto()  # names something that exists, perhaps by an ordinary word
+    OTHER = auto()  # only the look of the value can tell
+    FREE = auto()  # the model composes it
+
+
+def identifiers_in_call(tool: Tool, arguments: Json) -> list[tuple[str, str]]:
+    """The path and value of everything in the arguments that must have been seen in the thread."""
+    return list(_walk(tool, shape_of(tool), arguments, "", "", False))
+
+
+def _walk(tool: Tool, shape: Shape, value: Any, path: str, name: str, marked: bool) -> Iterator[tuple[str, str]]:
+    if marks := shape.said(PROVENANCE):
+        marked = bool(marks[0])
+        if not marked:
+            return
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if key not in shape.fields and identifiers_in_text(key) == [key]:
+                yield path, key
+            yield from _walk(tool, shape.field(key), item, path_to(path, key), key, marked)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _walk(tool, shape.item, item, path_to(path, index), name, marked)
+    elif value is not None and not isinstance(value, bool):
+        text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+        found = (
+            [text]
+            if marked
+            else _identifiers(tool, name, text, is_nested=path.partition("[")[0] != name or "." in path)
+        )
+        if text and found and not _is_offered(shape, value) and (marked or not _is_dated(shape)):
+            yield from ((path, identifier) for identifier in found)
+
+
+def _is_offered(shape: Shape, value: Any) -> bool:
+    lists = [values for values in shape.said("enum") + shape.said("examples") if isinstance(values, list)]
+    return any(value in values for values in [*lists, shape.said("const"), shape.said("default")])
+
+
+def _is_dated(shape: Shape) -> bool:
+    return any(kind in _DATE_FORMATS for kind in shape.said("format"))
+
+
+def _identifiers(tool: Tool, name: str, text: str, is_nested: bool) -> list[str]:
+    writes = tool.effect != Effect.READ
+    role = _role(name, tool.name if writes else "", is_nested)
+    if role is _Role.FREE:
+        return []
+    values = _SEPARATOR.split(text)
+    if any(len(value.split()) != 1 for value in values):
+        return identifiers_in_text(text) if role is _Role.ID else []
+    found = []
+    for value in values:
+        if value.lower() in _RELATIVE or value in ("0", "-1") or "*" in value:
+            continue
+        # A guess at "checkout-api" costs a read nothing, and the result says whether it was right.
+        is_specific = any(map(str.isdigit, value)) or (writes and ("-" in value or "_" in value))
+        if role is _Role.ID or (role is _Role.THING and is_specific and not any(sign in value for sign in "/:~^")):
+            found.append(value)
+        else:
+            found += identifiers_in_text(value)  # a path or URL is put together, but from parts that were seen
+    return found
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _NAME_WORD.findall(name)]
+
+
+@lru_cache(maxsize=4096)
+def _role(parameter: str, write_tool: str, is_nested: bool) -> _Role:
+    words = _words(parameter) or [""]
+    last = words[-1]
+    if last in _COMPOSED or _MADE_UP.intersection(words) or (last in _NUMBER and _COUNTED.intersection(words)):
+        return _Role.FREE
+    is_id = last in _ID or (last in _NUMBER and len(words) > 1)
+    if (words[0] == "new" and last in _NAME) or _is_created(words, _words(write_tool), is_id, is_nested):
+        return _Role.FREE
+    if is_id:
+        return _Role.ID
+    is_thing = last in _THING or (last in ("name", "names", "key") and len(words) > 1 and words[-2] in _THING)
+    # "max_nodes" is a count.
+    return _Role.THING if is_thing and not last.endswith("s") and not _COUNTED.intersection(words) else _Role.OTHER
+
+
+def _is_created(words: list[str], tool_words: list[str], is_id: bool, is_nested: bool) -> bool:
+    """`create_branch` makes up its `name` or `branch`, but not its `base_branch` or `repo_id`."""
+    verb = next((word for word in tool_words if word in _CREATING), None)
+    if verb is None:
+        return False
+    if not is_id and len(words) == 1 and words[0] in _NAME:
+        return verb not in ("set", "add", "rename", "copy", "clone") or words[0] in ("key", "label", "labels", "to")
+    phrase = tool_words[: next((i for i, word in enumerate(tool_words) if word in _LINKING), len(tool_words))]
+    noun = next((word for word in reversed(phrase) if word != verb), verb)
+    if verb not in ("create", "new", "make", "register", "tag") or is_nested:
+        return False
+    return words in ([noun], [noun, "name"], [noun, "key"], [noun, "id"], ["id"], ["tag", "name"])
