@@ -1,1 +1,15 @@
 """Tools that need Handrail's own storage."""
+
+from bot.builtins import history, task_card, waiting, workflow, workspace
+from bot.config.schema import Config
+from bot.gateway.calls import Builtin
+
+
+def standard_tools(config: Config) -> list[Builtin]:
+    return [
+        *waiting.tools(config),
+        *task_card.tools(config),
+        *workflow.tools(config),
+        *workspace.tools(config),
+        *history.tools(),
+    ]

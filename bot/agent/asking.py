@@ -1,0 +1,99 @@
+"""Every call to a model: within budget, retried, with a fallback, and recorded."""
+
+import dataclasses
+import time
+from collections import defaultdict
+from typing import Any
+
+from bot.agent import budgets
+from bot.agent.tokens import estimate_tokens
+from bot.config.schema import Config
+from bot.gateway.masking import Masker
+from bot.gateway.retries import ATTEMPTS, Breaker, with_retries
+from bot.gateway.session import Session
+from bot.models.interface import Fault, Model, ModelError, Reply, Request, Usage
+from storage.clock import Clock
+
+
+class Asking:
+    def __init__(self, config: Config, model: Model, default_model: str, masker: Masker, clock: Clock) -> None:
+        self.default_model = default_model
+        self._config, self._model, self._masker = config, model, masker
+        self._breakers: dict[str, Breaker] = defaultdict(lambda: Breaker(clock))
+
+    async def ask(self, session: Session, request: Request, input_tokens: int, kind: str, /, **facts: Any) -> Reply:
+        """Leaves an event of this kind, with `facts`. Raises ModelError or BudgetError."""
+        fallback = self._config.model.fallback
+        is_up = self._breakers[request.model].allows()
+        if fallback and fallback != request.model:
+            try:
+                if is_up:
+                    return await self._ask_one(session, request, input_tokens, ATTEMPTS, kind, facts)
+            except ModelError as error:
+                if error.fault is Fault.OVERFLOW:
+                    raise
+            session.record("fallback", model=fallback)
+            request, is_up = dataclasses.replace(request, model=fallback), self._breakers[fallback].allows()
+        # With nothing else left to try, an open breaker still allows one attempt: a refusal helps nobody.
+        return await self._ask_one(session, request, input_tokens, ATTEMPTS if is_up else 1, kind, facts)
+
+    async def _ask_one(
+        self, session: Session, request: Request, input_tokens: int, attempts: int, kind: str, facts: dict[str, Any]
+    ) -> Reply:
+        breaker = self._breakers[request.model]
+        try:
+            reply = await with_retries(
+                lambda: self._attempt(session, request, input_tokens, kind, facts), _is_passing, attempts
+            )
+        except ModelError as error:
+            breaker.note(worked=error.fault is not Fault.TEMPORARY)
+            raise
+        breaker.note(worked=True)
+        return reply
+
+    async def _attempt(
+        self, session: Session, request: Request, input_tokens: int, kind: str, facts: dict[str, Any]
+    ) -> Reply:
+        config, model, is_step = self._config, request.model, kind != "summary"
+        budgets.check(session, input_tokens, is_step=is_step)
+        held = await budgets.reserve(config, session, model, input_tokens, request.max_output_tokens)
+        if held.output_tokens != request.max_output_tokens:
+            request = dataclasses.replace(request, max_output_tokens=held.output_tokens)
+        facts = facts | {"model": model, "temperature": request.temperature, "max_output_tokens": held.output_tokens}
+        started = time.monotonic()
+        try:
+            reply = await self._model.complete(request)
+        except ModelError as error:
+            budgets.settle(config, session, model, held, error.usage or Usage(0, 0))
+            detail = self._masker.mask(error.detail)
+            session.record(
+                "model_failed",
+                body=detail,
+                purpose=kind,
+                fault=error.fault,
+                reason=error.reason,
+                ms=_ms(started),
+                **facts,
+            )
+            raise
+        usage = reply.usage or Usage(input_tokens, estimate_tokens(str(reply.message)))
+        session.run.steps += is_step
+        session.record(
+            kind,
+            body=self._masker.mask(reply.raw),
+            ms=_ms(started),
+            input_tokens=usage.input_tokens,
+            cached_tokens=usage.cached_tokens,
+            output_tokens=usage.output_tokens,
+            cost=budgets.settle(config, session, model, held, usage),
+            **facts,
+        )
+        return reply
+
+
+def _is_passing(error: BaseException) -> bool:
+    return isinstance(error, ModelError) and error.fault in (Fault.TEMPORARY, Fault.MALFORMED)
+
+
+def _ms(started: float) -> float:
+    return round((time.monotonic() - started) * 1000, 1)

@@ -1,0 +1,17 @@
+"""What a run needs from the place where people talk."""
+
+from typing import Protocol
+
+from storage.records import Incoming, Thread
+from tools.contract import Json
+
+
+class Chat(Protocol):
+    async def missed(self, thread: Thread, before_ts: str) -> list[Incoming]:
+        """What others said in the thread after `thread.seen_ts`, whether or not we were sent it."""
+
+    async def plain_text(self, text: str) -> str:
+        """Without the chat's own markup."""
+
+    async def download(self, file: Json, max_bytes: int) -> bytes:
+        """Raises ToolError with the reason."""

@@ -1,0 +1,105 @@
+"""Building the request for a run's next step."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from bot.agent import prompt, transcript
+from bot.agent.tokens import estimate_tokens
+from bot.config.schema import Config
+from bot.gateway import stages
+from bot.gateway.masking import Masker
+from bot.gateway.offer import Offer, offer_for, shared_id
+from bot.gateway.results import iso, to_json
+from bot.gateway.session import Session
+from bot.models.interface import Request
+from storage.records import Entry
+from tools.contract import Json
+
+SHOWN_ARGUMENTS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """All of a request but the conversation."""
+
+    instructions: str
+    instructions_id: str
+    offer: Offer
+    tail: str
+    tokens: int
+
+
+def frame_for(config: Config, masker: Masker, session: Session) -> Frame:
+    stage = stages.current(config, session)
+    plannable = stages.writes_of(config, session) if stage and stages.leads_to_a_plan(config, session, stage[1]) else ""
+    text, text_id, tokens = _prepared(masker, prompt.instructions(session.profile, stage, plannable))
+    offer, tail = offer_for(config, session), _tail(session)
+    return Frame(text, text_id, offer, tail, tokens + offer.tokens + estimate_tokens(tail))
+
+
+def conversation_tokens(session: Session) -> int:
+    summary: int = session.thread.summary.get("tokens", 0)
+    return summary + sum([message.tokens for message in session.messages])
+
+
+def request_for(session: Session, frame: Frame, model: str) -> Request:
+    messages = transcript.assemble(session.thread.summary.get("text"), session.messages, frame.tail)
+    profile = session.profile
+    return Request(
+        model, frame.instructions, messages, frame.offer.schemas, profile.temperature, profile.max_output_tokens
+    )
+
+
+def references(session: Session, frame: Frame) -> Json:
+    """What a step's event needs for its request to be rebuilt. Each part is stored once."""
+    return {
+        "instructions": session.keep(frame.instructions, frame.instructions_id),
+        "tools": session.keep(frame.offer.text, frame.offer.id),
+        "summary": session.thread.summary.get("body"),
+        "messages": transcript.spans_of(session.messages),
+        "tail": session.keep(frame.tail),
+    }
+
+
+@lru_cache(maxsize=128)
+def _prepared(masker: Masker, instructions: str) -> tuple[str, str, int]:
+    text = masker.mask(instructions)
+    return text, shared_id(text), estimate_tokens(text)
+
+
+def _tail(session: Session) -> str:
+    """The task card: what the model has noted, and what the program knows."""
+    run, writes = session.run, session.recent_writes
+    card = dict(session.thread.card)
+    if facts := card.get("facts"):
+        card["facts"] = {name: fact | {"at": iso(fact["at"])} for name, fact in facts.items()}
+    if writes:
+        card["writes"] = [_write_line(entry) for entry in writes[-Session.RECENT_WRITES :]]
+    if len(writes) > Session.RECENT_WRITES:
+        card["earlier_writes"] = "Call `list_changes` to see them."
+    if session.other_runs:
+        card["other_requests_under_way"] = [
+            {"by": other.requester, "goal": other.goal, "state": other.waiting_for or other.state}
+            for other in session.other_runs[:5]
+            if other.goal
+        ]
+    if plan := run.notes.get("plan"):
+        card["plan"] = plan
+    now = datetime.fromtimestamp(session.db.clock.now(), UTC).strftime("%A %Y-%m-%d %H:%M UTC")
+    card["now"] = now
+    if timezone := run.notes.get("timezone"):
+        card["requester_timezone"] = timezone
+    return prompt.as_data("task_card", to_json(card))
+
+
+def _write_line(entry: Entry) -> Json:
+    arguments = (
+        json.loads(entry.arguments)
+        if len(entry.arguments) <= SHOWN_ARGUMENTS
+        else entry.arguments[:SHOWN_ARGUMENTS] + "…"
+    )
+    line = {"tool": entry.tool, "arguments": arguments, "state": entry.state, "at": iso(entry.changed_at)}
+    optional = {"approved_by": entry.approved_by, "detail": (entry.summary or entry.note)[:120]}
+    return line | {key: value for key, value in optional.items() if value}

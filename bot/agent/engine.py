@@ -1,0 +1,68 @@
+"""The agent as a whole, for the bot and for evals alike."""
+
+import asyncio
+
+from bot.agent.asking import Asking
+from bot.agent.chat import Chat
+from bot.agent.housekeeping import Housekeeping
+from bot.agent.loop import Loop
+from bot.agent.routing import Router
+from bot.agent.worker import Worker
+from bot.builtins import standard_tools
+from bot.config.schema import Config
+from bot.gateway.catalog import BUILTIN, Catalog
+from bot.gateway.decisions import Decisions
+from bot.gateway.gateway import Gateway
+from bot.gateway.people import Directory, Rights
+from bot.gateway.privacy import Privacy
+from bot.models.interface import Model
+from storage.database import Database
+from storage.lease import Lease
+
+
+class Engine:
+    def __init__(
+        self,
+        *,
+        config: Config,
+        db: Database,
+        catalog: Catalog,
+        privacy: Privacy,
+        directory: Directory,
+        chat: Chat,
+        model: Model,
+        model_name: str,
+    ) -> None:
+        self.config, self.db, self.catalog = config, db, catalog
+        self.lease = Lease(config.limits.lease_seconds)
+        self.rights = Rights(config, directory)
+        self.gateway = Gateway(config, catalog, self.rights, privacy, db.clock)
+        self.asking = Asking(config, model, model_name, privacy.masker, db.clock)
+        self.decisions = Decisions(db, self.gateway)
+        self.router = Router(db, self.gateway)
+        self.worker = Worker(db, self.lease, self.gateway, Loop(self.gateway, self.asking, chat))
+        self.housekeeping = Housekeeping(db, self.lease, self.gateway, self.worker)
+        catalog.put(BUILTIN, standard_tools(config))
+        self._ticking: asyncio.Task[None] | None = None
+
+    @property
+    def idle(self) -> bool:
+        return not self.worker.pump.held and self.db.idle
+
+    async def has_lease(self) -> bool:
+        """False while the database can't be written."""
+        return self.lease.holds(self.lease.worker)
+
+    async def start(self) -> None:
+        """Raises SetupError where config and tools don't fit."""
+        self.catalog.check()
+        await self.decisions.void_changed()
+        self.worker.pump.open = True
+        await self.housekeeping.tick()
+        self._ticking = asyncio.create_task(self.housekeeping.run_forever())
+
+    async def stop(self) -> None:
+        """Call this after `worker.drain`. Whatever we still hold is taken over at once."""
+        if self._ticking is not None:
+            self._ticking.cancel()
+            self.db.write_later(self.lease.resign)

@@ -1,0 +1,33 @@
+"""Checking an answer's identifiers and figures against what the thread has seen."""
+
+from bot.agent.prompt import as_data
+from bot.gateway import provenance
+from bot.gateway.identifiers import figures_in_text, identifiers_in_text
+from bot.gateway.session import Session
+from tools.contract import Tool
+
+MOST_CHECKED = 100
+
+
+async def needs_correction(session: Session, answer: str) -> bool:
+    """An identifier with no source gets one correction, and after that a mark that people see."""
+    if not any(type(tool) is Tool for tool in session.permitted.values()):
+        return False  # with no systems to look at, an answer can only be general knowledge
+    run = session.run
+    session.other_sources += [entry.arguments for entry in session.recent_writes]  # names that a write created
+    unsourced = await provenance.unseen(session, identifiers_in_text(answer)[:MOST_CHECKED])
+    if unsourced and not run.notes.get("corrected") and run.steps < session.budget.steps:
+        run.notes["corrected"] = True
+        session.record("guard", body=", ".join(unsourced), code="UNGROUNDED_IDENTIFIER", action="corrected")
+        correction = (
+            f"Your answer was not sent, because nothing in this thread shows: {', '.join(unsourced[:20])}. "
+            "Look them up, or give your whole answer again without them."
+        )
+        session.append({"role": "user", "content": as_data("check", correction)}, is_source=False)
+        return True
+    if unsourced:
+        run.report["unsourced"] = unsourced[:10]
+        session.record("guard", body=", ".join(unsourced), code="UNGROUNDED_IDENTIFIER", action="marked")
+    if figures := provenance.not_at_hand(session, figures_in_text(answer)[:20]):
+        session.record("guard", body=", ".join(figures), code="UNSOURCED_FIGURE", action="noted")
+    return False

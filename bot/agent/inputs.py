@@ -1,0 +1,119 @@
+"""Taking what people said from the inbox into the transcript."""
+
+from bot.agent import attachments
+from bot.agent.chat import Chat
+from bot.agent.prompt import as_data, without_our_tags
+from bot.gateway import loops
+from bot.gateway.gateway import Gateway
+from bot.gateway.people import Standing
+from bot.gateway.replies import inline_room
+from bot.gateway.results import keep_in_workspace, to_json
+from bot.gateway.session import Session
+from storage import inbox, threads
+from storage.records import Incoming, Role
+from storage.transaction import Transaction
+from tools.contract import Json
+
+GOAL_CHARACTERS = 200
+
+
+class Inputs:
+    def __init__(self, gateway: Gateway, chat: Chat) -> None:
+        self._chat, self._privacy, self._rights, self._config = chat, gateway.privacy, gateway.rights, gateway.config
+
+    async def take(self, session: Session) -> None:
+        """A run takes one request, and any replies to it. A later request waits for a run of its own."""
+        addressed = self.replies(session)
+        if not session.run.goal:
+            request = next(message for message in session.inputs if message.role is Role.REQUEST)
+            await self._catch_up(session, request)
+            addressed = [request, *addressed]
+        if not addressed:
+            return
+        context = [message for message in session.inputs if message.role is Role.CONTEXT]
+        texts = [await self.text_of(session, message) for message in addressed]
+        said = [await self._request(session, message, text) for message, text in zip(addressed, texts, strict=True)]
+        background = await self._context(session, context) if context else None
+        # Nothing below waits, so a commit holds either all of this or none of it.
+        if background:
+            session.append(background, is_source=True)
+        seqs = [session.append(body, is_source=True).seq for body in said]
+        if not session.run.goal:
+            goal = " ".join(texts[0].split()) or "(no text)"
+            session.run.goal = goal if len(goal) <= GOAL_CHARACTERS else goal[: GOAL_CHARACTERS - 1] + "…"
+            session.run.notes["request"] = seqs[0]
+        session.record("input", by=addressed[0].author, messages=seqs, context=seqs[0] - 1 if background else None)
+        self.mark_taken(session, [*context, *addressed])
+
+    def replies(self, session: Session) -> list[Incoming]:
+        return [message for message in session.inputs if message.role is Role.REPLY]
+
+    def mark_taken(self, session: Session, messages: list[Incoming]) -> None:
+        taken = {message.ts for message in messages}
+        session.inputs = [message for message in session.inputs if message.ts not in taken]
+        session.defer(lambda tx: inbox.take(tx, messages))
+        loops.reset(session)
+
+    async def text_of(self, session: Session, message: Incoming) -> str:
+        text: str = self._privacy.clean(session, await self._chat.plain_text(message.text))
+        return text
+
+    async def files_of(self, session: Session, messages: list[Incoming]) -> list[Json]:
+        files = [file for message in messages for file in message.files]
+        session.thread.tainted |= bool(files)
+        room = inline_room(self._config, len(files) or 1)
+        return [await attachments.read(session, self._chat, self._privacy, file, room) for file in files]
+
+    async def _catch_up(self, session: Session, request: Incoming) -> None:
+        thread = session.thread
+        if missed := await self._chat.missed(thread, request.ts):
+
+            def add(tx: Transaction) -> list[Incoming]:
+                inbox.add(tx, *missed)
+                for person in {message.author for message in missed if message.bot_name is None}:
+                    threads.note_speaker(tx, thread.id, person)
+                return inbox.untaken(tx, thread.id, session.run.id)
+
+            session.inputs = await session.commit(add)
+        if request.ts[0].isdigit():
+            thread.seen_ts = max(thread.seen_ts, request.ts)
+
+    async def _request(self, session: Session, message: Incoming, text: str) -> Json:
+        text = self._within_room(session, "message", text, self._config.model.context_tokens // 2)
+        speaker = await self._speaker(session, message)
+        line = f"{speaker}: {without_our_tags(text)}"
+        return _user_message(line, await self.files_of(session, [message]))
+
+    async def _context(self, session: Session, messages: list[Incoming]) -> Json:
+        lines = []
+        for message in messages:
+            text = await self.text_of(session, message)
+            # Indented, so that nobody's text can pass for another speaker's line.
+            lines.append(f"{await self._speaker(session, message)}: " + text.replace("\n", "\n    "))
+        room = min(4 * inline_room(self._config), self._config.model.context_tokens // 2)
+        text = self._within_room(session, "thread", "\n".join(lines), room)
+        return _user_message(as_data("thread_context", text), await self.files_of(session, messages))
+
+    async def _speaker(self, session: Session, message: Incoming) -> str:
+        if message.bot_name is not None:
+            session.thread.tainted = True
+            return f"{' '.join(message.bot_name.split())} (bot)"
+        person = await self._rights.directory.person(message.author)
+        if person.standing is not Standing.MEMBER or not await self._rights.may_ask(person.id, session.run.origin):
+            session.thread.tainted = True
+        return without_our_tags(f"{person.name} ({person.id})").lstrip("<")
+
+    def _within_room(self, session: Session, name: str, text: str, room: int) -> str:
+        encoded = text.encode()
+        if len(encoded) <= room:
+            return text
+        kept = keep_in_workspace(session, name, text, 0)
+        del kept["preview"]
+        head, tail = (part.decode(errors="ignore") for part in (encoded[: room // 3], encoded[-room // 2 :]))
+        return f"{head}\n[… cut here; the whole text is in the workspace: {to_json(kept)} …]\n{tail}"
+
+
+def _user_message(text: str, parts: list[Json]) -> Json:
+    text = "\n".join([text, *(part["text"] for part in parts if "text" in part)])
+    images = [part for part in parts if "text" not in part]
+    return {"role": "user", "content": [{"type": "text", "text": text}, *images] if images else text}

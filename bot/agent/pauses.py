@@ -1,0 +1,32 @@
+"""A call that makes its run wait: for the answer to a question, or for a time."""
+
+from bot.agent.inputs import Inputs
+from bot.config.schema import Config
+from bot.gateway import loops
+from bot.gateway.calls import Call
+from bot.gateway.outcomes import Continue, Next, Stopped, Wait
+from bot.gateway.replies import reply_to
+from bot.gateway.results import Result
+from bot.gateway.session import Session
+from storage.states import Outcome, WaitingFor
+
+
+async def resume(config: Config, inputs: Inputs, session: Session, call: Call) -> Next:
+    pause = session.run.notes["pause"]
+    is_over = session.db.clock.now() >= pause["until"]
+    if pause["question"] is None:
+        if not is_over:
+            return Wait(WaitingFor.TIME, pause["until"])
+        loops.reset(session)
+        await reply_to(config, session, call, Result("The wait is over. Read again now.", is_source=False), 1000)
+    elif replies := inputs.replies(session):
+        text = "\n".join([await inputs.text_of(session, reply) for reply in replies])
+        await reply_to(config, session, call, Result(text or "(no text)"), config.model.context_tokens // 2)
+        # A result can't hold files, so a reply that has some is also taken as a message.
+        inputs.mark_taken(session, [reply for reply in replies if not reply.files])
+    elif is_over:
+        return Stopped(Outcome.UNANSWERED, "My question expired without an answer.")
+    else:
+        return Wait(WaitingFor.ANSWER, pause["until"])
+    del session.run.notes["pause"]
+    return Continue()

@@ -1,0 +1,132 @@
+"""What a message in a thread means: a request, a reply to a run, a command, or just context."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from bot.gateway.gateway import Gateway
+from bot.gateway.proposals import CORRECTED
+from storage import endings, inbox, ledger, outbox, runs, threads
+from storage.database import Database
+from storage.records import CROWD, Incoming, Role, Run, Thread
+from storage.states import Outcome, WaitingFor
+from storage.transaction import Transaction
+
+COMMANDS = ("stop", "cancel", "status")
+_ASSENT = re.compile(
+    r"((y|yes|yep|yeah|ok|okay|sure|please|approved?|i approve|confirm(ed)?|go|go ahead|do it|proceed|lgtm|thanks"
+    r"|thank you|:\+1:|:thumbsup:|👍|好的?|是的?|可以|确认|批准|同意|谢谢)[\s,.!，。！]*){1,4}"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    message: Incoming
+    root_ts: str
+    to_us: bool  # by mention, or in a DM
+    to_others: bool  # mentions someone else
+    words: str  # without our mention, in lower case
+
+    @property
+    def command(self) -> str | None:
+        word = self.words.rstrip(".! ")
+        return word if word in COMMANDS and not self.message.files else None
+
+
+class Router:
+    def __init__(self, db: Database, gateway: Gateway) -> None:
+        self._db, self._rights, self._limits = db, gateway.rights, gateway.config.limits
+
+    async def receive(self, heard: Heard) -> None:
+        """Returns once the message is committed, and so may be acknowledged."""
+        message, may_ask, oversees = heard.message, False, False
+        if heard.command and heard.to_us:
+            may_ask = await self._rights.may_ask(message.author)
+            oversees = await self._rights.may_oversee(message.author, await self._rights.profile_name(message.channel))
+        await self._db.write(lambda tx: self._route(tx, heard, may_ask=may_ask, oversees=oversees))
+
+    def _route(self, tx: Transaction, heard: Heard, *, may_ask: bool, oversees: bool) -> None:
+        message = heard.message
+        if inbox.was_handled(tx, message):
+            return
+        is_person = message.bot_name is None
+        if thread := threads.find(tx, message.channel, heard.root_ts):
+            active = runs.open_in_thread(tx, thread.id)
+            if is_person and thread.speaker not in (message.author, CROWD):
+                threads.note_speaker(tx, thread.id, message.author)
+                thread.speaker = CROWD if thread.speaker else message.author
+        elif heard.to_us:
+            thread, active = threads.create(tx, message.channel, heard.root_ts, message.author), []
+        else:
+            return
+        message.thread = thread.id
+        if heard.to_us or is_person:
+            self._interpret(tx, heard, thread, active, may_ask=may_ask, oversees=oversees)
+        inbox.add(tx, message)
+        if message.role in (Role.REQUEST, Role.REPLY):
+            outbox.add(
+                tx, outbox.Kind.REACTION, f"{message.channel}:{message.ts}", channel=message.channel, ts=message.ts
+            )
+
+    def _interpret(
+        self, tx: Transaction, heard: Heard, thread: Thread, active: list[Run], *, may_ask: bool, oversees: bool
+    ) -> None:
+        message = heard.message
+        own = [run for run in active if run.requester == message.author and not run.cancelled_by]
+        is_for_us = heard.to_us or (thread.speaker == message.author and not heard.to_others)
+        asking = next((run for run in own if run.waiting_for == WaitingFor.ANSWER), None)
+        proposing = [run for run in active if run.shown and ledger.has_proposed(tx, run.id)]
+        corrected = next((run for run in reversed(proposing) if run in own), None)
+        if heard.command and (is_for_us or own):
+            _obey(tx, heard, thread, active, may_ask=may_ask or (not heard.to_us), oversees=oversees)
+        elif asking and (heard.to_us or not re.match(r"<[@!][^>]*>\W+\w", heard.words)):
+            _reply(tx, message, asking)
+        elif proposing and (is_for_us or corrected) and _ASSENT.fullmatch(heard.words):
+            _tell(tx, message, thread, "use_the_button")
+        elif is_for_us and corrected:
+            ledger.withdraw(tx, ledger.of_run(tx, corrected.id), CORRECTED)
+            _reply(tx, message, corrected)
+        elif is_for_us:
+            # A run that is with the model, or about to be, passes it on when it pauses or ends.
+            ahead = next((run for run in own if run.with_model or run.state == "queued"), None)
+            message.role, message.run = Role.REQUEST, (ahead or self._start(tx, message, thread)).id
+
+    def _start(self, tx: Transaction, message: Incoming, thread: Thread) -> Run:
+        load = runs.load(tx, message.author, thread.channel)
+        run = runs.create(tx, thread, message.author, ahead=load)
+        # Someone with nothing under way gets more room, or one person's flood would lock everyone out.
+        room = self._limits.queued_runs * (1 if load.of_person else 2)
+        if load.total >= room + self._limits.concurrent_runs:
+            endings.end(
+                tx, run, Outcome.REFUSED, reason="I'm too busy: my queue is full. Please ask again in a few minutes."
+            )
+            message.taken, message.text = True, ""
+        return run
+
+
+def _reply(tx: Transaction, message: Incoming, run: Run) -> None:
+    message.role, message.run = Role.REPLY, run.id
+    runs.wake(tx, run.id)
+
+
+def _tell(tx: Transaction, message: Incoming, thread: Thread, notice: str | None, **data: Any) -> None:
+    message.role, message.taken, message.text = Role.COMMAND, True, ""
+    if notice:
+        ref = f"{message.channel}:{message.ts}"
+        outbox.add(tx, outbox.Kind.NOTICE, ref, channel=thread.channel, thread=thread.id, notice=notice, **data)
+
+
+def _obey(tx: Transaction, heard: Heard, thread: Thread, active: list[Run], *, may_ask: bool, oversees: bool) -> None:
+    message = heard.message
+    if message.ts == heard.root_ts:  # outside any thread it means what the slash command means
+        active = [run for run in runs.open_in_channel(tx, thread.channel) if run.requester == message.author]
+    mine = [run for run in active if oversees or run.requester == message.author]
+    if heard.command == "status":
+        shown = active if may_ask or oversees else mine
+        _tell(tx, message, thread, "status", runs=[run.id for run in shown][:20])
+    elif mine:
+        for run in mine:
+            endings.cancel(tx, run, message.author)
+        _tell(tx, message, thread, "cancelled" if message.ts == heard.root_ts else None)
+    else:
+        _tell(tx, message, thread, "not_yours_to_stop" if active else "nothing_running")

@@ -1,0 +1,43 @@
+"""Moving a run to another stage of its workflow."""
+
+from bot.builtins.declare import builtin, many, record, text
+from bot.config.schema import Config
+from bot.config.workflows import PLANNED
+from bot.gateway import stages
+from bot.gateway.calls import Builtin, RunContext
+from storage import ledger
+from tools.contract import Json, ToolError
+
+_WRITE = record(["tool", "arguments"], tool=text(64), arguments={"type": "object", "additionalProperties": True})
+
+
+def tools(config: Config) -> list[Builtin]:
+    @builtin(
+        {"stage": text(60), "plan": many(_WRITE, 50, "The writes to make, for a stage that carries out a plan")},
+        offered=lambda session: session.profile.workflow is not None,
+    )
+    async def next_stage(ctx: RunContext, stage: str, plan: list[Json] | None = None) -> Json:
+        """Go on to another stage. Its tools are there from your next step."""
+        session, notes = ctx.session, ctx.session.run.notes
+        name, current = stages.current(config, session) or (None, None)
+        if current is None or stage not in current.next:
+            raise ToolError(
+                "WRONG_STAGE", f"From here you can go to: {', '.join(current.next if current else ()) or 'nowhere'}."
+            )
+        result: Json = {"stage": stage}
+        if stages.carries_out_a_plan(config, session, stage):
+            if not plan or any(item["tool"] not in session.permitted for item in plan):
+                raise ToolError(
+                    "PLAN_NEEDED",
+                    f"Give `plan`: each write, by one of these tools: {stages.writes_of(config, session)}",
+                )
+            notes["plan"] = plan
+        elif PLANNED in current.tools:
+            result["review"] = stages.review(
+                notes.get("plan", []), await session.db.read(lambda tx: ledger.of_run(tx, ctx.run_id))
+            )
+        notes["stage"] = stage
+        session.record("stage", left=name, entered=stage)
+        return result
+
+    return [next_stage]

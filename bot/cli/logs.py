@@ -1,0 +1,37 @@
+"""One log on stderr: readable in a terminal, JSON lines elsewhere, and masked either way."""
+
+import logging
+import sys
+
+import structlog
+
+from bot.gateway.masking import Masker
+
+
+def configure(masker: Masker, level: int = logging.INFO) -> None:
+    def mask(logger: object, method: str, event: structlog.typing.EventDict) -> structlog.typing.EventDict:
+        return {k: v if isinstance(v, int | float | None) else masker.mask(str(v)) for k, v in event.items()}
+
+    shared: list[structlog.typing.Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.stdlib.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.format_exc_info,
+    ]
+    render: structlog.typing.Processor = (
+        structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+        if sys.stderr.isatty()
+        else structlog.processors.JSONRenderer()
+    )
+    structlog.configure(
+        processors=[*shared, mask, render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    handler = logging.StreamHandler(sys.stderr)  # for libraries, and users' tools
+    strip = structlog.stdlib.ProcessorFormatter.remove_processors_meta
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(foreign_pre_chain=shared, processors=[strip, mask, render])
+    )
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

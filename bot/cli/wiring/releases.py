@@ -1,0 +1,7 @@
+"""Feedback and releases."""
+
+from bot.cli.wiring.parts import Bot
+
+
+async def attach(bot: Bot) -> None:
+    pass

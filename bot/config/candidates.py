@@ -1,0 +1,7 @@
+"""`[profiles.NAME.candidate]`."""
+
+from bot.config.base import Table
+
+
+class Candidate(Table):
+    pass

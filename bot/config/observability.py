@@ -1,0 +1,11 @@
+"""`[retention]` and `[telemetry]`."""
+
+from bot.config.base import Table
+
+
+class Retention(Table):
+    pass
+
+
+class Telemetry(Table):
+    pass

@@ -1,0 +1,104 @@
+"""Every tool there is, and which of them a run may call."""
+
+import dataclasses
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+import structlog
+
+from bot.config.profiles import Profile
+from bot.config.schema import DEFAULT_PROFILE, Config
+from bot.gateway.calls import Builtin
+from bot.gateway.people import Rights
+from bot.gateway.rules import approvers_of, tier_of
+from tools.contract import Effect, SetupError, Tool
+
+BUILTIN = "built-in"
+
+log = structlog.get_logger()
+
+
+class Catalog:
+    def __init__(self, config: Config) -> None:
+        self.tools: dict[str, Tool] = {}
+        self._config = config
+        self._sources: dict[str, list[Tool]] = {}
+        self._clashes: list[str] = []
+        self._by_profile: dict[str, dict[str, Tool]] = {}
+
+    def put(self, source: str, tools: Iterable[Tool]) -> None:
+        """Set what one source offers, such as `python` or `mcp.git`."""
+        self._sources[source] = list(tools)
+        self.tools, self._by_profile, self._clashes = {}, {}, []
+        # A server can rename its tools at any time, and must not displace those that config spells out.
+        for name in sorted(self._sources, key=lambda name: (name.startswith(BUILTIN), name.startswith("mcp."), name)):
+            for tool in self._sources[name]:
+                if isinstance(tool, Builtin) and tool.name in self.tools:
+                    tool = dataclasses.replace(tool, name=f"handrail_{tool.name}")
+                if self.tools.setdefault(tool.name, tool) is not tool:
+                    self._clashes.append(f"Two tools are named `{tool.name}`; one comes from {name}. Rename one.")
+                    log.warning("tool_name_taken", tool=tool.name, source=name)
+
+    def source_of(self, tool: Tool) -> str:
+        return next((source for source, tools in self._sources.items() if tool in tools), BUILTIN)
+
+    def of_profile(self, profile_name: str) -> dict[str, Tool]:
+        if profile_name not in self._by_profile:
+            profile = self._config.profile(profile_name)
+            self._by_profile[profile_name] = {
+                name: tool
+                for name, tool in self.tools.items()
+                if self._lists(profile, tool) and not self._lacks_approvers(profile, tool)
+            }
+        return self._by_profile[profile_name]
+
+    async def permitted(self, profile_name: str, requester: str | None, rights: Rights) -> dict[str, Tool]:
+        tools = self.of_profile(profile_name)
+        barred = {
+            name
+            for name, policy in self._config.policy.items()
+            if name in tools
+            and policy.requesters is not None
+            and not await rights.is_among(requester, policy.requesters)
+        }
+        return {name: tool for name, tool in tools.items() if name not in barred} if barred else tools
+
+    def check(self) -> None:
+        """Raise SetupError where config and tools don't fit: a misspelt policy would silently not apply."""
+        config = self._config
+        if self._clashes:
+            raise SetupError(self._clashes[0])
+        for name, policy in config.policy.items():
+            self._check_known(name, f"[policy.{name}]")
+            if tool := self.tools.get(name):
+                for argument in (*(condition.argument for condition in policy.when), *policy.provenance):
+                    if argument not in tool.parameters.get("properties", {}):
+                        raise SetupError(f"[policy.{name}] names `{argument}`, which is not one of its parameters.")
+                if policy.auto_approve and (tier_of(config, tool) is Effect.DESTRUCTIVE or (policy.approvals or 1) > 1):
+                    raise SetupError(f"[policy.{name}]: only a plain write that needs one approval can auto_approve.")
+        for name in config.profiles or [DEFAULT_PROFILE]:
+            profile = config.profile(name)
+            for pattern in profile.tools:
+                self._check_known(pattern, f"`profiles.{name}.tools`")
+            for tool in self.tools.values():
+                if not isinstance(tool, Builtin) and profile.lists(tool.name) and self._lacks_approvers(profile, tool):
+                    raise SetupError(
+                        f"`{tool.name}` writes, but nobody may approve it. Set `approvers` in handrail.toml."
+                    )
+
+    def _check_known(self, pattern: str, where: str) -> None:
+        silent = [source[4:] for source, tools in self._sources.items() if source.startswith("mcp.") and not tools]
+        if pattern == "*" or pattern.startswith(tuple(silent)) or any(fnmatchcase(n, pattern) for n in self.tools):
+            return
+        raise SetupError(f"{where} names `{pattern}`, but there is no such tool. `handrail tools` lists them.")
+
+    def _lists(self, profile: Profile, tool: Tool) -> bool:
+        if not isinstance(tool, Builtin):
+            return profile.lists(tool.name)
+        if tool.opt_in:
+            return tool.name in profile.tools
+        return tool.effect is Effect.READ or bool(profile.tools)
+
+    def _lacks_approvers(self, profile: Profile, tool: Tool) -> bool:
+        may_write = tier_of(self._config, tool) is not Effect.READ or self._config.policy_for(tool.name).when
+        return bool(may_write) and not approvers_of(self._config, profile, tool)

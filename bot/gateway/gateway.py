@@ -1,0 +1,148 @@
+"""Takes the calls of one step from the model, and sees each through to a result."""
+
+import asyncio
+import json
+from itertools import groupby
+
+from bot.config.schema import Config
+from bot.gateway import loops, write_results
+from bot.gateway.attempts import Attempts
+from bot.gateway.calls import Batch, Builtin, Call, Pause
+from bot.gateway.catalog import Catalog
+from bot.gateway.outcomes import Continue, Next, Requeue, Stopped, Wait
+from bot.gateway.people import Rights
+from bot.gateway.privacy import Privacy
+from bot.gateway.proposals import Proposal, Proposals
+from bot.gateway.reads import Reads
+from bot.gateway.replies import inline_room, reply_to
+from bot.gateway.results import Result, refusal
+from bot.gateway.session import Session
+from bot.gateway.throttle import Throttle
+from bot.gateway.vetting import Vetted, Vetting
+from bot.gateway.writes import Writes, needs_worker
+from storage import flags, inbox, ledger
+from storage.clock import Clock
+from storage.records import Entry, Message
+from storage.states import Outcome, WaitingFor, WriteState
+from storage.transaction import Transaction
+from tools.contract import Effect
+
+MAX_CALLS_IN_A_STEP = 100
+_UNSETTLED = (WriteState.PROPOSED, WriteState.APPROVED, WriteState.STARTED, WriteState.UNKNOWN)
+
+Handled = Result | Pause | list[Proposal]
+
+
+class Gateway:
+    def __init__(self, config: Config, catalog: Catalog, rights: Rights, privacy: Privacy, clock: Clock) -> None:
+        self.config, self.catalog, self.rights, self.privacy = config, catalog, rights, privacy
+        throttle = Throttle(config)
+        self._vetting = Vetting(config, privacy)
+        self._reads = Reads(config, privacy, throttle, clock)
+        self._proposals = Proposals(config, privacy, rights)
+        self.attempts = Attempts(config, privacy, throttle, self._reads)
+        self._writes = Writes(config, privacy, rights, self._proposals, self.attempts)
+
+    async def take(self, session: Session, step: Message, calls: list[Call]) -> Next:
+        """Vet new calls. Reads run at once, side by side; writes go to the ledger, where they wait."""
+        why = step.body.get("content") or ""
+        session.run.report["now"] = [call.name for call in calls[:5] if call.name in session.permitted]
+        if len(calls) == 1:
+            handled = [await self._handle(session, calls[0], why)]
+        else:
+            async with asyncio.TaskGroup() as group:
+                # Our own tools start first, so that a validator sees what this step put on the task card.
+                ordered = sorted(calls, key=lambda call: not isinstance(session.permitted.get(call.name), Builtin))
+                tasks = {call.position: group.create_task(self._handle(session, call, why)) for call in ordered}
+            handled = [tasks[call.position].result() for call in calls]
+        del session.run.report["now"]
+        proposals = [proposal for one in handled if isinstance(one, list) for proposal in one]
+        room = inline_room(self.config, len(calls))
+        for call, one in zip(calls, handled, strict=True):
+            if isinstance(one, Pause) and not proposals and "pause" not in session.run.notes:
+                until = session.db.clock.now() + one.seconds
+                session.run.notes["pause"] = {"question": one.question, "until": until}
+            elif isinstance(one, Pause):
+                message = "This can't share a step with a write, a question or a wait. Call it again on its own."
+                await reply_to(self.config, session, call, refusal("ONE_AT_A_TIME", message), room)
+            elif isinstance(one, Result):
+                await reply_to(self.config, session, call, one, room)
+        if proposals:
+            await self._proposals.submit(session, proposals)
+        return Continue()
+
+    async def follow_up(self, session: Session, calls: list[Call]) -> Next:
+        """Go on with calls that are in the ledger: run what is approved, wait, or tell the model how it went."""
+        run = session.run
+
+        def load(tx: Transaction) -> tuple[list[Entry], bool]:
+            session.inputs = inbox.untaken(tx, run.thread, run.id)  # a correction comes with what it withdrew
+            session.recent_writes = ledger.latest_in_thread(tx, run.thread, Session.RECENT_WRITES + 1)
+            return ledger.of_step(tx, run.id, calls[0].step), bool(flags.frozen_by(tx))
+
+        entries, frozen = await session.commit(load)
+        if ready := [entry for entry in entries if needs_worker(entry, frozen=frozen)]:
+            await self._writes.carry_out(session, ready)
+            return Requeue()
+        if unsettled := {entry.state for entry in entries if entry.state in _UNSETTLED}:
+            return Wait(WaitingFor.RULING if unsettled == {WriteState.UNKNOWN} else WaitingFor.APPROVAL)
+        by_position = {position: list(group) for position, group in groupby(entries, lambda entry: entry.position)}
+        for call in calls:
+            result = write_results.result_of(by_position[call.position])
+            await reply_to(self.config, session, call, result, inline_room(self.config, len(calls)), wrote=True)
+        return Continue()
+
+    def objection(self, session: Session) -> Stopped | None:
+        """Why the results so far should end the run, if they should."""
+        if reason := session.run.notes.pop("hand_off", None):
+            return Stopped(Outcome.TOOL, reason)
+        return loops.verdict(session)
+
+    async def read(self, session: Session, name: str, raw_arguments: str) -> Result:
+        """For sub-agents: the same checks, and nothing but reads."""
+        vetted = await self._vetting.vet(session, name, raw_arguments)
+        if isinstance(vetted, Result):
+            return vetted
+        if vetted.rule.effect is Effect.READ and isinstance(result := await self._reads.run(session, vetted), Result):
+            return result
+        return refusal("READS_ONLY", "You can only read. Say in your answer what should be done.", refused=True)
+
+    async def _handle(self, session: Session, call: Call, why: str) -> Handled:
+        if call.position >= MAX_CALLS_IN_A_STEP:
+            return refusal(
+                "TOO_MANY_CALLS", f"Only {MAX_CALLS_IN_A_STEP} calls of a step are taken. This one never ran."
+            )
+        vetted = await self._vetting.vet(session, call.name, call.raw_arguments)
+        if isinstance(vetted, Result):
+            return vetted
+        call.arguments = vetted.arguments
+        if vetted.rule.effect is not Effect.READ:
+            proposal = await self._draft(session, vetted, (call.step, call.position, 0), why)
+            return proposal if isinstance(proposal, Result) else [proposal]
+        read = await self._reads.run(session, vetted)
+        return await self._draft_rows(session, call, read, why) if isinstance(read, Batch) else read
+
+    async def _draft(
+        self, session: Session, vetted: Vetted, place: tuple[int, int, int], why: str
+    ) -> Proposal | Result:
+        preview = await self._proposals.dry_run(session, vetted.tool, vetted.revealed)
+        if isinstance(preview, Result):
+            preview.facts["refused"] = True
+            return preview
+        return self._proposals.draft(session, vetted, place, preview, why)
+
+    async def _draft_rows(self, session: Session, call: Call, batch: Batch, why: str) -> Result | list[Proposal]:
+        """Every row is vetted as a call of its own. One that fails stops them all, so that none is dropped unseen."""
+        proposals = []
+        for number, row in enumerate(batch.rows, 1):
+            vetted = await self._vetting.vet(session, batch.tool, json.dumps(row))
+            if isinstance(vetted, Vetted) and (vetted.rule.effect is Effect.READ or isinstance(vetted.tool, Builtin)):
+                return refusal("NOT_A_WRITE", f"`{batch.tool}` is not a write that can be made over rows.")
+            place = (call.step, call.position, number)
+            drafted = vetted if isinstance(vetted, Result) else await self._draft(session, vetted, place, why)
+            if isinstance(drafted, Result):
+                drafted.message = f"Nothing was proposed, because of row {number}: {drafted.message}"
+                return drafted
+            proposals.append(drafted)
+            await asyncio.sleep(0)  # checks that never wait would otherwise hold the event loop for the whole list
+        return proposals

@@ -1,0 +1,103 @@
+"""Who people are, and whether config names them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import Protocol
+
+from bot.config.schema import Config
+from storage.records import Origin, Run
+
+
+class Standing(StrEnum):
+    MEMBER = auto()
+    GUEST = auto()
+    OUTSIDER = auto()
+    BOT = auto()
+    GONE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    name: str
+    standing: Standing
+    timezone: str = "UTC"
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    id: str
+    name: str | None  # None for a DM
+    is_private: bool = False
+    is_shared: bool = False
+
+
+class DirectoryError(Exception):
+    """The directory can't say. Nothing is granted on a guess."""
+
+
+class Directory(Protocol):
+    """Answers may be a few minutes old, unless `fresh` is asked for."""
+
+    async def person(self, user: str, *, fresh: bool = False) -> Person: ...
+
+    async def group(self, group: str, *, fresh: bool = False) -> Sequence[str]: ...
+
+    async def channel(self, channel: str) -> Channel: ...
+
+    async def members(self, channel: str, *, fresh: bool = False) -> Sequence[str]: ...
+
+
+class Rights:
+    def __init__(self, config: Config, directory: Directory) -> None:
+        self.directory = directory
+        self._config = config
+        access = config.access
+        allowed = {Standing.MEMBER: True, Standing.GUEST: access.guests, Standing.OUTSIDER: access.outsiders}
+        self._standings = {standing for standing, is_allowed in allowed.items() if is_allowed}
+
+    async def is_among(self, user: str | None, named: Sequence[str], *, fresh: bool = False) -> bool:
+        if user is None or not named:
+            return False
+        if (await self.directory.person(user, fresh=fresh)).standing not in self._standings:
+            return False
+        return "*" in named or user in named or user in await self.expand(named, fresh=fresh)
+
+    async def expand(self, named: Iterable[str], *, fresh: bool = False) -> list[str]:
+        """The users that a list of users and groups names."""
+        users: list[str] = []
+        for name in named:
+            if name.startswith("S"):
+                users += await self.directory.group(name, fresh=fresh)
+            elif name != "*":
+                users.append(name)
+        return list(dict.fromkeys(users))
+
+    async def reachable(self, contacts: Sequence[str], channel: str) -> list[str]:
+        """A group can't be mentioned in someone else's DM, so there its members are told one by one."""
+        return (await self.expand(contacts))[:10] if channel.startswith("D") else [c for c in contacts if c != "*"]
+
+    async def may_ask(self, user: str, origin: Origin = Origin.PERSON, *, fresh: bool = False) -> bool:
+        """An admin may own a schedule without being among the users."""
+        named = [*self._config.askers, *(self._config.admins if origin is Origin.SCHEDULE else ())]
+        return user in self._config.access.bots or await self.is_among(user, named, fresh=fresh)
+
+    async def is_admin(self, user: str) -> bool:
+        return await self.is_among(user, self._config.admins, fresh=True)
+
+    async def may_oversee(self, user: str, profile_name: str) -> bool:
+        """Whether they may cancel or extend the runs of others."""
+        approvers = self._config.approvers_for(self._config.profile(profile_name))
+        return await self.is_among(user, [*approvers, *self._config.admins], fresh=True)
+
+    async def profile_name(self, channel: str) -> str:
+        return self._config.profile_name_for(channel, (await self.directory.channel(channel)).name)
+
+    async def can_see(self, user: str, run: Run) -> bool:
+        """Guests and outsiders see the thread, but not what the tools behind it returned."""
+        if not await self.is_among(user, ["*"]):
+            return False
+        if run.channel.startswith("D"):
+            return user == run.requester
+        return user in await self.directory.members(run.channel, fresh=True)

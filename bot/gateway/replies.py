@@ -1,0 +1,67 @@
+"""Putting a call's result into the transcript, the trace and the run's report."""
+
+from bot.config.schema import Config
+from bot.gateway import loops, results
+from bot.gateway.calls import Builtin, Call, digest
+from bot.gateway.results import Result
+from bot.gateway.session import Session
+
+MAX_INLINE_BYTES = 8000
+SHOWN_CALLS = 8
+ASK = "Don't try again yourself: ask the user how to go on."
+
+
+def inline_room(config: Config, calls_in_step: int = 1) -> int:
+    """How many bytes of one result go into the transcript, so that a whole step always fits the window."""
+    most = min(MAX_INLINE_BYTES, config.model.context_tokens // 2)
+    return max(300, min(most, config.model.context_tokens // calls_in_step, 10 * most // calls_in_step))
+
+
+async def reply_to(
+    config: Config, session: Session, call: Call, result: Result, room: int, *, wrote: bool = False
+) -> None:
+    body = await results.envelope(session, call.name, result, room)
+    is_stale = bool(result.as_of and session.db.clock.now() - result.as_of > config.policy_for(call.name).stale_seconds)
+    if is_stale:
+        body["stale"] = True
+    if wrote and not result.code:
+        loops.reset(session)
+    if config.guards.loops and (warning := loops.note(session, call, result)):
+        body["warning"] = warning
+    match config.errors.get(result.code or ""):
+        case "ask":
+            body["next"] = ASK
+        case "hand_off":
+            session.run.notes["hand_off"] = f"{call.name} needs a person ({result.code}): {result.message}"
+    content = {"role": "tool", "tool_call_id": call.id, "content": results.to_json(body)}
+    message = session.append(content, is_source=result.is_source, position=call.position)
+    tool = session.permitted.get(call.name)
+    session.record(
+        "call",
+        body=result.detail,
+        tool=call.name[:64],
+        step=call.step,
+        position=call.position,
+        result=message.seq,
+        status=result.status,
+        code=result.code,
+        wrote=wrote,
+        builtin=isinstance(tool, Builtin),
+        **result.facts,
+    )
+    if tool is not None and (not isinstance(tool, Builtin) or tool.shown) and not wrote:
+        _report(session, call, result, is_stale)
+
+
+def _report(session: Session, call: Call, result: Result, is_stale: bool) -> None:
+    report = session.run.report
+    report["activity"] = [*report.get("activity", ()), [call.name, result.code]][-SHOWN_CALLS:]
+    if result.facts.get("refused"):
+        return
+    report.setdefault("reads", {})[call.name] = None
+    if result.code:
+        report.setdefault("failed_reads", {})[digest(call.name, call.arguments)] = call.name
+    elif report.get("failed_reads"):
+        report["failed_reads"].pop(digest(call.name, call.arguments), None)
+    if is_stale:
+        report.setdefault("stale_reads", {})[call.name] = result.as_of

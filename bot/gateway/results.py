@@ -1,0 +1,134 @@
+"""The one shape in which a model hears from a tool."""
+
+import asyncio
+import json
+import traceback
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+from bot.gateway.privacy import Privacy
+from bot.gateway.session import Session
+from tools import documents
+from tools.contract import File, Json, ToolError, ToolResult
+
+IN_A_THREAD_BYTES = 100_000  # more than this is too slow to clean on the event loop
+MAX_RESULT_BYTES = 32_000_000
+PREVIEW_CHARACTERS = 900
+MAX_ERROR_CHARACTERS = 2000
+
+
+@dataclass(slots=True)
+class Result:
+    """Already cleaned."""
+
+    data: Any = None
+    code: str | None = None  # set where it failed
+    message: str = ""
+    summary: str = ""
+    as_of: float | None = None
+    files: dict[str, str] = field(default_factory=dict)  # name to text
+    is_source: bool = True
+    detail: str | None = None  # a traceback, for the trace only
+    facts: Json = field(default_factory=dict)  # for the event
+
+    @property
+    def status(self) -> str:
+        return "error" if self.code else "empty" if self.data in (None, "", [], {}) and not self.files else "ok"
+
+
+def refusal(code: str, message: str, **facts: Any) -> Result:
+    """An error of our own. It may repeat what the model made up, so it is no source."""
+    return Result(code=code, message=message, is_source=False, facts=facts)
+
+
+def failure(privacy: Privacy, session: Session, error: BaseException) -> Result:
+    """What an exception from a tool's code becomes. Only a ToolError's words reach the model."""
+    if isinstance(error, ToolError):
+        code, message = privacy.clean(session, [str(error.code), str(error.message)])
+        return Result(code=code, message=message[:MAX_ERROR_CHARACTERS])
+    if isinstance(error, TimeoutError):
+        result = refusal("TIMEOUT", "The tool did not answer in time. Ask for less, or tell the user.")
+    else:
+        result = refusal("TOOL_FAILED", "The tool failed. Don't guess its result: try another way, or tell the user.")
+    result.detail = privacy.clean(session, "".join(traceback.format_exception(error)))[-20_000:]
+    return result
+
+
+async def success(privacy: Privacy, session: Session, returned: Any, found: dict[str, str]) -> Result:
+    """What a tool returned, cleaned. `found` gains the personal data behind any tokens."""
+    given = returned if isinstance(returned, ToolResult) else ToolResult(returned)
+    size = _size_of(given.data) + sum(len(file.content) for file in given.files)
+    if size > MAX_RESULT_BYTES:
+        raise ToolError("TOO_LARGE", f"The result is over {MAX_RESULT_BYTES // 1_000_000} MB. Ask for less.")
+
+    def clean() -> Result:
+        def cleaned(value: Any) -> Any:
+            return value and privacy.clean_into(session, value, found)
+
+        return Result(
+            cleaned(given.data),
+            summary=cleaned(given.summary or ""),
+            files={cleaned(file.name): cleaned(_file_text(file)) for file in given.files},
+            as_of=given.as_of.timestamp() if given.as_of else None,
+        )
+
+    return await asyncio.to_thread(clean) if size > IN_A_THREAD_BYTES or given.files else clean()
+
+
+async def envelope(session: Session, name: str, result: Result, room: int) -> Json:
+    """A result of more than `room` bytes stays in the workspace, and the model gets a preview and a handle."""
+    if result.code:
+        body: Json = {"status": "error", "code": result.code, "message": result.message}
+        if result.data is None:
+            return body
+    else:
+        body = {"status": result.status} | ({"note": result.message} if result.message else {})
+    if (size := _size_of(result.data)) <= room:
+        body["data"] = result.data
+    else:
+        to_text = documents.data_to_text
+        text = await asyncio.to_thread(to_text, result.data) if size > IN_A_THREAD_BYTES else to_text(result.data)
+        body |= keep_in_workspace(session, name, text, room, is_source=result.is_source)
+    if result.files:
+        body["files"] = [keep_in_workspace(session, n, text, room // 4) for n, text in result.files.items()]
+    if result.summary:
+        body["summary"] = result.summary
+    if result.as_of:
+        body["as_of"] = iso(result.as_of)
+    return body | {"fetched_at": iso(result.facts.get("fetched_at") or session.db.clock.now())}
+
+
+def keep_in_workspace(session: Session, name: str, text: str, room: int, *, is_source: bool = True) -> Json:
+    shown = min(PREVIEW_CHARACTERS, room // 3)
+    head, tail = text[: shown * 2 // 3], text[-(shown // 3) :]
+    return {
+        "file": session.add_file(name, text, is_source=is_source),
+        "lines": text.count("\n") + (not text.endswith("\n")),
+        "characters": len(text),
+        "preview": text if len(text) <= shown else f"{head}\n[… the rest is in the file …]\n{tail}",
+    }
+
+
+def to_json(value: Any) -> str:
+    try:
+        return orjson.dumps(value).decode()
+    except TypeError:  # orjson has no integers past 64 bits
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+
+
+def iso(moment: float) -> str:
+    return datetime.fromtimestamp(int(moment), UTC).isoformat().replace("+00:00", "Z")
+
+
+def _size_of(data: Any) -> int:
+    return len(to_json(data).encode(errors="replace"))
+
+
+def _file_text(file: File) -> str:
+    try:
+        return documents.to_text(file.name, file.content)
+    except ToolError as error:
+        return f"[Not kept: {error.message}]"

@@ -1,0 +1,74 @@
+"""Holding a run to the stage of its workflow, and its writes to its plan."""
+
+import json
+from fnmatch import fnmatchcase
+
+from bot.config.schema import Config
+from bot.config.workflows import PLANNED, READS, Stage
+from bot.gateway.calls import Builtin
+from bot.gateway.rules import tier_of
+from bot.gateway.session import Session
+from storage.records import Entry
+from tools.contract import Effect, Json, Tool, ToolError
+
+
+def current(config: Config, session: Session) -> tuple[str, Stage] | None:
+    if session.profile.workflow is None:
+        return None
+    stages = config.workflows[session.profile.workflow].stages
+    name = session.run.notes.get("stage")
+    return (name, stages[name]) if name in stages else next(iter(stages.items()))
+
+
+def shows(config: Config, session: Session, stage: Stage, tool: Tool) -> bool:
+    planned = PLANNED in stage.tools and any(item["tool"] == tool.name for item in session.run.notes.get("plan", ()))
+    return planned or _allows_outright(config, stage, tool, tier_of(config, tool))
+
+
+def check(config: Config, session: Session, tool: Tool, arguments: Json, effect: Effect) -> None:
+    if (found := current(config, session)) is None:
+        return
+    name, stage = found
+    if _allows_outright(config, stage, tool, effect):
+        return
+    if PLANNED not in stage.tools:
+        raise ToolError("WRONG_STAGE", f"`{tool.name}` can't be called in the `{name}` stage. Nothing ran.")
+    if not any(_covers(item, tool.name, arguments) for item in session.run.notes.get("plan", ())):
+        raise ToolError("NOT_IN_PLAN", "The plan does not name this call, so it did not run. Plan again to make it.")
+
+
+def carries_out_a_plan(config: Config, session: Session, stage_name: str) -> bool:
+    return PLANNED in config.workflows[session.profile.workflow or ""].stages[stage_name].tools
+
+
+def leads_to_a_plan(config: Config, session: Session, stage: Stage) -> bool:
+    return any(carries_out_a_plan(config, session, name) for name in stage.next)
+
+
+def writes_of(config: Config, session: Session) -> str:
+    """What a plan can name. A stage that plans can't call these, but must know of them."""
+    return "; ".join(
+        f"{tool.name}({', '.join(tool.parameters.get('properties', ()))}): {tool.description[:100]}"
+        for tool in session.permitted.values()
+        if tier_of(config, tool) is not Effect.READ
+    )[:6000]
+
+
+def review(plan: list[Json], entries: list[Entry]) -> list[Json]:
+    """Each planned write, with the state in the ledger of what was called for it."""
+    left = [(entry, json.loads(entry.arguments)) for entry in entries]
+    lines = []
+    for item in plan:
+        made = [str(entry.state) for entry, arguments in left if _covers(item, entry.tool, arguments)]
+        lines.append({**item, "ledger": made or ["never called"]})
+    return lines
+
+
+def _allows_outright(config: Config, stage: Stage, tool: Tool, effect: Effect) -> bool:
+    if effect is Effect.READ and (READS in stage.tools or (isinstance(tool, Builtin) and not tool.opt_in)):
+        return True
+    return any(fnmatchcase(tool.name, pattern) for pattern in stage.tools)
+
+
+def _covers(item: Json, tool_name: str, arguments: Json) -> bool:
+    return item["tool"] == tool_name and all(arguments.get(k) == v for k, v in item.get("arguments", {}).items())

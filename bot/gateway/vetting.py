@@ -1,0 +1,88 @@
+"""Everything that code can check about a call, before it runs or is shown to an approver."""
+
+import asyncio
+from dataclasses import dataclass
+
+from bot.config.schema import Config
+from bot.gateway import provenance, stages
+from bot.gateway.calls import Builtin, context_for
+from bot.gateway.identifiers import identifiers_in_call
+from bot.gateway.masking import holds_placeholder
+from bot.gateway.privacy import Privacy
+from bot.gateway.results import Result, failure, refusal
+from bot.gateway.rules import Rule, rule_for, timeout_of
+from bot.gateway.session import Session
+from bot.gateway.validation import check_arguments, decode_arguments
+from tools.contract import Json, Tool, ToolError
+
+
+@dataclass(frozen=True, slots=True)
+class Vetted:
+    tool: Tool
+    arguments: Json  # as stored and shown, with tokens for personal data
+    revealed: Json  # as the tool gets them
+    rule: Rule
+
+
+class Vetting:
+    def __init__(self, config: Config, privacy: Privacy) -> None:
+        self._config = config
+        self._privacy = privacy
+
+    async def vet(self, session: Session, name: str, raw_arguments: str) -> Vetted | Result:
+        """A Result is a refusal that tells the model what to do instead."""
+        try:
+            vetted = await self._guard(session, name, raw_arguments)
+        except ToolError as error:
+            refused = refusal(error.code, self._privacy.clean(session, error.message))
+        else:
+            refused_by_tool = await self._ask_validator(session, vetted)
+            if refused_by_tool is None:
+                return vetted
+            refused = refused_by_tool
+        refused.facts["refused"] = True
+        session.record("guard", tool=name[:64], code=refused.code)
+        return refused
+
+    async def _guard(self, session: Session, name: str, raw_arguments: str) -> Vetted:
+        tool = session.permitted.get(name)
+        if tool is None:
+            message = (
+                f"There is no tool `{name[:64]}` for this person in this channel. Use one you were given, or say so."
+            )
+            raise ToolError("TOOL_NOT_AVAILABLE", message)
+        arguments = decode_arguments(raw_arguments)
+        as_text = str(arguments)
+        if holds_placeholder(as_text) and not (isinstance(tool, Builtin) and tool.effect == "read"):
+            message = "An argument holds a masked secret's placeholder, so nothing ran. Secrets can't be passed on."
+            raise ToolError("SECRET_IN_ARGUMENTS", message)
+        # Our own tools keep what they are given in the thread, where personal data stays as tokens.
+        revealed = arguments if isinstance(tool, Builtin) else await self._privacy.reveal(session, arguments, as_text)
+        check_arguments(tool, revealed)
+        rule = rule_for(self._config, session.profile, tool, revealed, session.run.requester)
+        stages.check(self._config, session, tool, arguments, rule.effect)
+        if self._config.guards.provenance:
+            await self._check_provenance(session, tool, arguments)
+        return Vetted(tool, arguments, revealed, rule)
+
+    async def _check_provenance(self, session: Session, tool: Tool, arguments: Json) -> None:
+        marks = self._config.policy_for(tool.name).provenance
+        unmarked = {name: value for name, value in arguments.items() if name not in marks}
+        fields = identifiers_in_call(tool, unmarked)
+        fields += [(name, str(arguments[name])) for name, wanted in marks.items() if wanted and name in arguments]
+        if fields and (missing := await provenance.unseen(session, (value for _, value in fields))):
+            named = ", ".join([f"{value[:100]} (`{field}`)" for field, value in fields if value in missing][:5])
+            raise ToolError(
+                "UNKNOWN_IDENTIFIER",
+                f"Not found in this thread or in any tool result: {named}. Nothing ran. Look it up, or ask the user.",
+            )
+
+    async def _ask_validator(self, session: Session, vetted: Vetted) -> Result | None:
+        tool = vetted.tool
+        if tool.validator is not None:
+            try:
+                async with asyncio.timeout(timeout_of(self._config, tool)):
+                    await tool.validator(context_for(session, tool), vetted.revealed)
+            except Exception as error:
+                return failure(self._privacy, session, error)
+        return None

@@ -1,0 +1,50 @@
+"""What the model is told of a write, made from the ledger alone."""
+
+import json
+from collections import Counter
+
+from bot.gateway.results import Result, refusal
+from storage.records import Entry
+from storage.states import WriteState
+
+_NEVER_RAN = {
+    WriteState.REJECTED: "A person rejected this call, so it never ran and nothing changed. Don't propose it again "
+    "unless you are asked to.",
+    WriteState.EXPIRED: "The approval card expired, so this call never ran and nothing changed.",
+    WriteState.WITHDRAWN: "This call was withdrawn, so it never ran and nothing changed. Propose it again only if it "
+    "is still wanted.",
+}
+
+
+def result_of(entries: list[Entry]) -> Result:
+    """For one call: its entry, or one entry for each row."""
+    if not entries[0].item:
+        return _of_one(entries[0])
+    rows = [
+        {
+            "row": entry.item,
+            **json.loads(entry.arguments),
+            "outcome": entry.state,
+            "detail": entry.summary or entry.note,
+        }
+        for entry in entries
+    ]
+    counts = Counter(entry.state for entry in entries)
+    summary = ", ".join(f"{count} {state}" for state, count in counts.items())
+    return Result(rows, summary=f"{entries[0].tool}: {summary}")
+
+
+def _of_one(entry: Entry) -> Result:
+    kept = json.loads(entry.result or "{}")
+    if entry.state is WriteState.SUCCEEDED:
+        data = kept.get("data")
+        summary = "" if entry.summary == data else entry.summary
+        return Result(
+            "Done." if data in (None, "", [], {}) else data, None, entry.note, summary, files=kept.get("files", {})
+        )
+    if entry.state is WriteState.FAILED:
+        return Result(code=kept.get("code") or "WRITE_FAILED", message=f"{entry.note} Nothing changed.")
+    if entry.state in _NEVER_RAN:
+        return refusal(entry.state.upper(), f"{_NEVER_RAN[entry.state]} {entry.note}".strip())
+    message = f"The outcome is unknown: this may or may not have happened. {entry.note} Say so, and don't repeat it."
+    return refusal("OUTCOME_UNKNOWN", message)

@@ -1,0 +1,127 @@
+"""Buttons and modals. Anyone who sees a button can press it, so every handler checks rights."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from bot.config.links import Links, Scope
+from bot.gateway.decisions import Decisions, Ruling, Verdict
+from bot.gateway.people import Rights
+from bot.gateway.personal import tokens_in
+from bot.slack.api import SlackApi
+from bot.slack.literal import code_blocks, show_exactly
+from bot.slack.views import details
+from bot.slack.views.blocks import modal, section, text_input
+from storage import events, ledger, runs, workspace
+from storage.database import Database
+from storage.records import Run
+from storage.transaction import Transaction
+from tools.contract import Json
+
+NO_SUCH_RUN = "I know of no such run in a channel that you are in."
+
+
+@dataclass(frozen=True, slots=True)
+class Click:
+    user: str
+    subject: str  # the button's value, or the modal's private metadata
+    trigger_id: str = ""
+    answer: str = ""  # what was typed in a modal
+
+
+Handler = Callable[[Click], Awaitable[str | None]]  # returns a private note, if there is anything to say
+
+
+class Clicks:
+    def __init__(self, db: Database, api: SlackApi, decisions: Decisions, rights: Rights, links: Links) -> None:
+        self._db, self._api, self._decisions, self._rights, self._links = db, api, decisions, rights, links
+        self.buttons: dict[str, Handler] = {
+            "approve": lambda click: decisions.decide(click.subject, click.user, Verdict.APPROVE),
+            "reject": lambda click: decisions.decide(click.subject, click.user, Verdict.REJECT),
+            "leave_out": self._ask_which_to_leave_out,
+            "break_glass": self._ask_for_a_reason,
+            "show_values": self._show_values,
+            "stop": self._stop,
+            "extend": self._extend,
+            "details": self._details,
+            **{ruling: partial(self._rule, ruling) for ruling in Ruling},
+        }
+        self.modals: dict[str, Handler] = {"leave_out": self._approve_the_rest, "break_glass": self._break_glass}
+
+    async def open(self, click: Click, view: Json) -> None:
+        await self._api.call("views.open", trigger_id=click.trigger_id, view=view)
+
+    async def visible_run(self, run_id: str, user: str) -> Run | None:
+        run = await self._db.read(lambda tx: runs.find(tx, run_id))
+        return run if run and await self._rights.can_see(user, run) else None
+
+    async def _stop(self, click: Click) -> str | None:
+        run = await self._db.read(lambda tx: runs.find(tx, click.subject))
+        return await self._decisions.cancel(run, click.user) if run else NO_SUCH_RUN
+
+    async def _extend(self, click: Click) -> str | None:
+        run_id, extensions = click.subject.split()
+        run = await self._db.read(lambda tx: runs.find(tx, run_id))
+        return await self._decisions.extend(run, int(extensions), click.user) if run else NO_SUCH_RUN
+
+    async def _rule(self, ruling: Ruling, click: Click) -> str | None:
+        entry_id, attempt = click.subject.split()
+        return await self._decisions.rule_on(entry_id, int(attempt), click.user, ruling)
+
+    async def _details(self, click: Click) -> str | None:
+        if (run := await self.visible_run(click.subject, click.user)) is None:
+            return "Details are for members of this workspace who are in the channel."
+        happened = await self._db.read(lambda tx: events.of_run(tx, run.id))
+        await self.open(click, details.view(run, happened, self._links.trace(run.id, Scope.FULL)))
+        return None
+
+    async def _ask_which_to_leave_out(self, click: Click) -> None:
+        field = text_input("Calls to leave out", "By their numbers on the card, such as 2, 5-7.")
+        await self.open(
+            click,
+            modal("Leave some out", [field], callback="leave_out", submit="Approve the rest", subject=click.subject),
+        )
+
+    async def _approve_the_rest(self, click: Click) -> str | None:
+        total = len(await self._db.read(lambda tx: ledger.of_card(tx, click.subject)))
+        if (numbers := parse_numbers(click.answer, total)) is None:
+            return f"Give numbers from 1 to {total}, such as 2, 5-7."
+        return await self._decisions.decide(click.subject, click.user, Verdict.APPROVE, left_out=numbers)
+
+    async def _ask_for_a_reason(self, click: Click) -> None:
+        blocks = [
+            section("You go ahead alone, and the admins are told."),
+            text_input("Why can't this wait?", multiline=True),
+        ]
+        await self.open(
+            click, modal("Break glass", blocks, callback="break_glass", submit="Go ahead", subject=click.subject)
+        )
+
+    async def _break_glass(self, click: Click) -> str | None:
+        return await self._decisions.decide(click.subject, click.user, Verdict.BREAK_GLASS, reason=click.answer)
+
+    async def _show_values(self, click: Click) -> str | None:
+        if not await self._decisions.may_see_values(click.subject, click.user):
+            return "Only an approver of this call can see the values."
+
+        def look(tx: Transaction) -> Json:
+            entries = ledger.of_card(tx, click.subject)
+            events.record(tx, entries[0].run, "values_shown", card=click.subject, by=click.user)
+            return workspace.personal_values(tx, entries[0].thread, tokens_in(" ".join(e.arguments for e in entries)))
+
+        await self.open(click, modal("Values", code_blocks(show_exactly(await self._db.write(look)))))
+        return None
+
+
+def parse_numbers(text: str, highest: int) -> set[int] | None:
+    """`2, 5-7` as people type it. None where any part is unclear or out of range."""
+    numbers: set[int] = set()
+    for part in re.split(r"[\s,;，、]+", re.sub(r"\s*[-–]\s*", "-", text).strip(" ,;.\n")):
+        if not (match := re.fullmatch(r"#?(\d{1,6})(?:-#?(\d{1,6}))?", part)):
+            return None
+        first, last = int(match[1]), int(match[2] or match[1])
+        if not 1 <= first <= last <= highest:
+            return None
+        numbers.update(range(first, last + 1))
+    return numbers

@@ -1,0 +1,134 @@
+"""`/handrail` and its subcommands. Every reply is private."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from bot.config.links import Links, Scope
+from bot.gateway.decisions import Decisions
+from bot.gateway.people import Rights
+from bot.slack.clicks import NO_SUCH_RUN, Clicks
+from bot.slack.views import status
+from bot.slack.views.blocks import count, quoted
+from storage import flags, ledger, runs, spend
+from storage.database import Database
+from storage.records import Run
+from storage.transaction import Transaction
+
+MOST_APPROVALS = 15
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    user: str
+    channel: str
+    argument: str
+
+
+@dataclass(frozen=True, slots=True)
+class Subcommand:
+    usage: str
+    purpose: str
+    handle: Callable[[Command], Awaitable[str]]  # returns mrkdwn
+
+
+class Commands:
+    def __init__(self, db: Database, decisions: Decisions, rights: Rights, links: Links, clicks: Clicks) -> None:
+        self._db, self._decisions, self._rights, self._links, self._clicks = db, decisions, rights, links, clicks
+        self._known: dict[str, Subcommand] = {}
+        self.add(
+            Subcommand("status [run]", "your runs here, and the channel's other open work", self._status),
+            Subcommand("cancel [run]", "stop your runs here, or one run", self._cancel),
+            Subcommand("trace RUN", "a private link to a run's full trace", self._trace),
+            Subcommand("approvals", "the cards that wait on you", self._approvals),
+            Subcommand("usage", "tokens and money spent", self._usage),
+            Subcommand("freeze", "stop all new writes (admins)", self._freeze),
+            Subcommand("unfreeze", "allow writes again (admins)", self._unfreeze),
+        )
+
+    def add(self, *subcommands: Subcommand) -> None:
+        self._known |= {subcommand.usage.split()[0]: subcommand for subcommand in subcommands}
+
+    async def run(self, text: str, user: str, channel: str) -> str:
+        name, argument = [*text.split(maxsplit=1), "", ""][:2]
+        if subcommand := self._known.get({"stop": "cancel"}.get(name.lower(), name.lower())):
+            return await subcommand.handle(Command(user, channel, argument.strip().strip("`")))
+        lines = [] if name.lower() in ("", "help") else [f"I don't know `{quoted(name, 40)}`."]
+        lines.append("Mention me or send me a DM to ask something. In a thread, type `stop` or `status`.")
+        lines += [f"`/handrail {known.usage}`: {known.purpose}" for known in self._known.values()]
+        return "\n".join([*lines, "`/handrail help`: this list"])
+
+    async def _status(self, command: Command) -> str:
+        if command.argument:
+            if (run := await self._named_run(command)) is None:
+                return NO_SUCH_RUN
+            return status.one_run_text(run, await self._db.read(lambda tx: ledger.of_run(tx, run.id)))
+        active, frozen_by = await self._db.read(
+            lambda tx: (runs.open_in_channel(tx, command.channel), flags.frozen_by(tx))
+        )
+        mine = [run for run in active if run.requester == command.user]
+        others = [run for run in active if run.requester != command.user]
+        if others and not await self._rights.can_see(command.user, others[0]):
+            others = []
+        return status.status_text(mine, others, frozen_by=frozen_by)
+
+    async def _cancel(self, command: Command) -> str:
+        if command.argument:
+            run = await self._db.read(lambda tx: runs.find(tx, command.argument.lower()))
+            if run is None or not (
+                await self._rights.is_admin(command.user) or await self._rights.can_see(command.user, run)
+            ):
+                return NO_SUCH_RUN
+            return await self._decisions.cancel(run, command.user) or f"Run `{run.id}` is cancelled."
+        active = await self._db.read(lambda tx: runs.open_in_channel(tx, command.channel))
+        refusals = [await self._decisions.cancel(run, command.user) for run in active if run.requester == command.user]
+        cancelled = refusals.count(None)
+        return f"I cancelled {count(cancelled, 'run')}." if cancelled else "You have nothing running here."
+
+    async def _trace(self, command: Command) -> str:
+        if not command.argument:
+            return "Give a run's id: `/handrail trace RUN`. Or press Details under its answer."
+        if (run := await self._named_run(command)) is None:
+            return NO_SUCH_RUN
+        return (
+            f"<{self._links.trace(run.id, Scope.FULL)}|The full trace of run {run.id}>. The link works for 15 minutes."
+        )
+
+    async def _approvals(self, command: Command) -> str:
+        waiting = await self._decisions.waiting_on(command.user)
+        listed = [
+            (e, "in your DMs" if e.channel.startswith("D") else f"<#{e.channel}>") for e in waiting[:MOST_APPROVALS]
+        ]
+        return status.approvals_text(listed) + f"\n… and {len(waiting) - len(listed)} more" * (
+            len(waiting) > len(listed)
+        )
+
+    async def _usage(self, command: Command) -> str:
+        scopes = {"You": f"user:{command.user}"}
+        if await self._rights.may_ask(command.user):
+            scopes["This channel"] = f"channel:{command.channel}"
+        if await self._rights.is_admin(command.user):
+            scopes["Everyone"] = spend.EVERYONE
+
+        def spent(tx: Transaction, scope: str, days: int) -> str:
+            tokens, cost = spend.total(tx, scope, days=days)
+            return count(tokens, "token") + f", ${cost:,.2f}" * bool(cost)
+
+        return await self._db.read(
+            lambda tx: "\n".join(
+                f"*{name}*: {spent(tx, scope, 1)} today (UTC) · {spent(tx, scope, 30)} in 30 days"
+                for name, scope in scopes.items()
+            )
+        )
+
+    async def _freeze(self, command: Command) -> str:
+        refusal = await self._decisions.freeze(command.user, frozen=True)
+        return refusal or "Writes are frozen. No new one starts until an admin runs `/handrail unfreeze`."
+
+    async def _unfreeze(self, command: Command) -> str:
+        return (
+            await self._decisions.freeze(command.user, frozen=False)
+            or "The freeze is lifted: writes are allowed again."
+        )
+
+    async def _named_run(self, command: Command) -> Run | None:
+        return await self._clicks.visible_run(command.argument.lower(), command.user)

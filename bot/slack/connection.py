@@ -1,0 +1,81 @@
+"""How events reach the Bolt app: Socket Mode, or signed HTTP requests."""
+
+import time
+
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+
+from bot.config.settings import Settings
+from bot.gateway.retries import with_retries
+from bot.slack.api import RefusedError, SlackApi, SlackError, is_passing
+from tools.contract import SetupError
+
+PING_SECONDS = 5.0
+
+
+def check_tokens(settings: Settings) -> None:
+    if not settings.slack_bot_token:
+        raise SetupError(
+            "SLACK_BOT_TOKEN is not set. Run `handrail init`, or try `handrail demo`, which needs no token."
+        )
+    if not (settings.slack_app_token or settings.slack_signing_secret):
+        raise SetupError("SLACK_APP_TOKEN is not set. Set it for Socket Mode, or SLACK_SIGNING_SECRET for HTTP mode.")
+
+
+async def identify(api: SlackApi) -> None:
+    api.identity = await _checked(api, "auth.test", "SLACK_BOT_TOKEN", "the Bot User OAuth Token (xoxb-…)")
+
+
+class SocketConnection:
+    def __init__(self, app: AsyncApp, api: SlackApi, app_token: str) -> None:
+        self._handler = AsyncSocketModeHandler(app, app_token, ping_interval=PING_SECONDS)
+        self._api, self._token = api, app_token
+
+    async def open(self) -> None:
+        # Asked for here, because the client would retry a bad token for ever.
+        expected = "an app-level token (xapp-…) with the scope connections:write"
+        opened = await _checked(self._api, "apps.connections.open", "SLACK_APP_TOKEN", expected, token=self._token)
+        self._handler.client.wss_uri = opened["url"]
+        await self._handler.connect_async()  # type: ignore[no-untyped-call]
+
+    async def is_up(self) -> bool:
+        """False well before the client gives up on a socket that is open but silent."""
+        client = self._handler.client
+        is_silent = time.time() - (client.last_ping_pong_time or time.time()) > 1.25 * client.ping_interval + 1
+        return await client.is_connected() and not is_silent
+
+    async def close(self) -> None:
+        await self._handler.close_async()  # type: ignore[no-untyped-call]
+
+
+class HttpConnection:
+    def __init__(self, app: AsyncApp, server: web.Application) -> None:
+        self._app, self._is_open = app, False
+        server.router.add_post("/slack/events", self._receive)
+
+    async def open(self) -> None:
+        self._is_open = True
+
+    async def is_up(self) -> bool:
+        return self._is_open
+
+    async def close(self) -> None:
+        self._is_open = False
+
+    async def _receive(self, request: web.Request) -> web.Response:
+        if not self._is_open:
+            raise web.HTTPServiceUnavailable
+        return await to_aiohttp_response(await self._app.async_dispatch(await to_bolt_request(request)))
+
+
+async def _checked(api: SlackApi, method: str, variable: str, expected: str, **arguments: str) -> dict[str, str]:
+    try:
+        return await with_retries(lambda: api.call(method, **arguments), is_passing)
+    except RefusedError as error:
+        raise SetupError(f"Slack refused {variable} ({error}). It must be {expected}.") from error
+    except SlackError as error:
+        raise SetupError(
+            f"Can't reach Slack at {api.client.base_url} ({error}). Check the network and SLACK_API_URL."
+        ) from error

@@ -1,0 +1,119 @@
+"""Sending what the outbox holds, once."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from bot.slack.api import RefusedError, SlackApi, SlackError, ThrottledError
+from bot.slack.rendering import Renderer
+from bot.slack.sending import Sender
+from storage import ledger, outbox, runs
+from storage.database import Database
+from storage.lease import Lease
+from storage.outbox import Kind
+from storage.pump import Pump
+from storage.records import Post
+from storage.transaction import Transaction
+
+LANES_AT_ONCE = 50
+SETTLE_SECONDS = 1.0  # for an uncertain post to show up in Slack's history
+GIVE_UP_SECONDS = 86400
+REACTION_SECONDS = 60  # later than this, it says nothing
+PROGRESS_PER_MINUTE = 30  # of the 50 edits that Slack allows, leaving the rest for decisions
+# These can be mended by an operator, so the post is kept.
+_MENDABLE = ("invalid_auth", "token_expired", "token_revoked", "not_authed", "account_inactive", "missing_scope")
+
+log = structlog.get_logger()
+
+
+class Delivery:
+    def __init__(self, db: Database, lease: Lease, api: SlackApi, renderer: Renderer) -> None:
+        self.pump = Pump(db, outbox.TOPIC, self._claim, self._send_lane, LANES_AT_ONCE)
+        self._db, self._lease = db, lease
+        self.sender = Sender(db, lease, api, renderer)
+        self._progress_edits: deque[float] = deque()
+
+    def recover(self, tx: Transaction, alive: set[str]) -> None:
+        for lane, owner in outbox.owners(tx):
+            if owner not in alive or (owner == self._lease.worker and lane not in self.pump.held):
+                outbox.recover(tx, lane)
+        self.pump.wake()
+
+    async def drain(self, seconds: float = 3) -> None:
+        """Send what is ready. Anything else waits in the outbox for the next process."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.pump.held or not self._db.idle:
+                    self._db.flush()
+                    await asyncio.sleep(0.005)
+        self.pump.open = False
+        for task in self.pump.tasks:
+            task.cancel()
+
+    def _claim(self, tx: Transaction, limit: int) -> dict[str, list[Post]]:
+        return {posts[0].lane: posts for posts in outbox.claim_lanes(tx, self._lease.worker, limit)}
+
+    async def _send_lane(self, posts: list[Post]) -> None:
+        for post in posts:
+            retry_at = self._later_for_progress(post) or await self._try(post)
+            # Nothing waits behind a reaction or an answer, as a rule, so their records ride in a later commit.
+            is_last_word = retry_at is None and post.kind in (Kind.REACTION, Kind.ANSWER)
+            self._db.write_later(partial(_settle, post, retry_at), lazy=is_last_word)
+
+    def _later_for_progress(self, post: Post) -> float | None:
+        """Progress is what gives way under Slack's limits. Put off, its edits merge into one."""
+        if post.priority != outbox.PROGRESS or not post.sent:
+            return None
+        now, edits = self._db.clock.now(), self._progress_edits
+        while edits and edits[0] < now - 10:
+            edits.popleft()
+        if len(edits) >= max(1, PROGRESS_PER_MINUTE // 6 // self._lease.workers):
+            return edits[0] + 10 + len(self.pump.held)
+        edits.append(now)
+        return None
+
+    async def _try(self, post: Post) -> float | None:
+        """Return when to try again, if it should be."""
+        try:
+            await self.sender.send(post)
+        except ThrottledError as error:
+            wait, reason = error.retry_after_seconds + 3 * (post.priority == outbox.PROGRESS), str(error)
+        except Exception as error:
+            is_final = isinstance(error, RefusedError) and not str(error).startswith(_MENDABLE)
+            post.attempts += 1
+            if is_final or (not isinstance(error, SlackError) and post.attempts >= 3):
+                return self._give_up(post, error)
+            wait, reason = min(SETTLE_SECONDS * 1.5 ** min(post.attempts - 1, 20), 60), repr(error)
+        else:
+            post.attempts = 0
+            return None
+        log.info("delivery_delayed", run=post.run, post=post.kind, reason=reason)
+        now = self._db.clock.now()
+        if now + wait > (post.created_at + REACTION_SECONDS if post.kind == Kind.REACTION else float("inf")) or (
+            post.attempts > 100 and now > post.created_at + GIVE_UP_SECONDS
+        ):
+            return self._give_up(post, SlackError(reason))
+        return now + wait
+
+    def _give_up(self, post: Post, error: Exception) -> float | None:
+        post.failure = str(error) if isinstance(error, SlackError) else type(error).__name__
+        log.warning(
+            "delivery_failed",
+            run=post.run,
+            post=post.kind,
+            error=post.failure,
+            exc_info=not isinstance(error, SlackError),
+        )
+        return None
+
+
+def _settle(post: Post, retry_at: float | None, tx: Transaction) -> None:
+    outbox.settle(tx, post, retry_at=retry_at)
+    if post.failure and post.kind == Kind.APPROVAL and post.thread and post.run and not post.data.get("copies"):
+        ledger.withdraw(
+            tx, [e for e in ledger.of_card(tx, post.ref) if e.state == "proposed"], "Slack would not show its card."
+        )
+        runs.wake(tx, post.run)

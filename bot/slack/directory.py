@@ -1,0 +1,98 @@
+"""People, groups and channels, as Slack reports them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
+
+from bot.gateway.people import Channel, DirectoryError, Person, Standing
+from bot.gateway.retries import with_retries
+from bot.slack.api import SlackApi, SlackError, is_passing
+from storage.clock import Clock
+from tools.contract import Json
+
+T = TypeVar("T")
+
+KEEP_SECONDS = 120
+MOST_KEPT = 20_000
+
+
+class SlackDirectory:
+    def __init__(self, api: SlackApi, clock: Clock) -> None:
+        self._api, self._clock = api, clock
+        self._known: dict[tuple[str, str], tuple[float, asyncio.Task[Any]]] = {}
+
+    async def person(self, user: str, *, fresh: bool = False) -> Person:
+        async def fetch() -> Person:
+            return self._as_person(user, (await self._api.call("users.info", user=user))["user"])
+
+        return await self._look_up("person", user, fetch, fresh, Person(user, user, Standing.GONE))
+
+    async def group(self, group: str, *, fresh: bool = False) -> Sequence[str]:
+        return await self._look_up(
+            "group", group, lambda: self._api.pages("usergroups.users.list", "users", usergroup=group), fresh, []
+        )
+
+    async def channel(self, channel: str) -> Channel:
+        if channel.startswith("D"):
+            return Channel(channel, None, is_private=True)
+
+        async def fetch() -> Channel:
+            info = (await self._api.call("conversations.info", channel=channel))["channel"]
+            shared = info.get("is_ext_shared") or info.get("is_pending_ext_shared")
+            name = None if info.get("is_im") else info.get("name") or ""
+            return Channel(channel, name, bool(info.get("is_private") or info.get("is_mpim")), bool(shared))
+
+        return await self._look_up("channel", channel, fetch, False, None)
+
+    async def members(self, channel: str, *, fresh: bool = False) -> Sequence[str]:
+        return await self._look_up(
+            "members",
+            channel,
+            lambda: self._api.pages("conversations.members", "members", channel=channel, limit=1000),
+            fresh,
+            [],
+        )
+
+    def note_shared(self, channel: str) -> None:
+        """An event says that the channel is shared, which may be news."""
+        shared = self._known.get(("channel", channel))
+        if shared and shared[1].done() and not shared[1].exception() and not shared[1].result().is_shared:
+            del self._known["channel", channel]
+
+    async def _look_up(
+        self, kind: str, name: str, fetch: Callable[[], Awaitable[T]], fresh: bool, if_absent: T | None
+    ) -> T:
+        """Callers that want the same thing at the same time share one call."""
+        moment, task = self._known.get((kind, name), (0.0, None))
+        if task is None or (task.done() and (fresh or task.exception() or self._clock.now() > moment + KEEP_SECONDS)):
+            if len(self._known) > MOST_KEPT:
+                self._known.clear()
+            task = asyncio.create_task(self._fetch(name, fetch, if_absent))
+            self._known[kind, name] = (self._clock.now(), task)
+        found: T = task.result() if task.done() else await asyncio.shield(task)
+        return found
+
+    async def _fetch(self, name: str, fetch: Callable[[], Awaitable[T]], if_absent: T | None) -> T:
+        try:
+            return await with_retries(fetch, is_passing)
+        except SlackError as error:
+            if if_absent is not None and str(error).endswith(("not_found", "not_visible", "no_such_subteam")):
+                return if_absent
+            raise DirectoryError(f"Slack answered {error} when asked about {name}.") from error
+
+    def _as_person(self, user: str, info: Json) -> Person:
+        profile, us = info.get("profile") or {}, self._api.identity
+        name = profile.get("display_name") or info.get("real_name") or profile.get("real_name") or info.get("name")
+        enterprise = (info.get("enterprise_user") or {}).get("enterprise_id")
+        is_one_of_us = info.get("team_id") == us["team_id"] or (enterprise and enterprise == us.get("enterprise_id"))
+        if info.get("deleted"):
+            standing = Standing.GONE
+        elif info.get("is_bot") or user == "USLACKBOT":
+            standing = Standing.BOT
+        elif info.get("is_stranger") or not is_one_of_us:
+            standing = Standing.OUTSIDER
+        elif info.get("is_restricted") or info.get("is_ultra_restricted"):
+            standing = Standing.GUEST
+        else:
+            standing = Standing.MEMBER
+        return Person(user, " ".join((name or user).split()), standing, info.get("tz") or "UTC")

@@ -1,0 +1,142 @@
+"""The Bolt app. A listener commits and returns; only then does Bolt acknowledge."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Awaitable, Callable
+
+import structlog
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from bot.agent.routing import Router
+from bot.config.schema import Config
+from bot.config.settings import Settings
+from bot.gateway.masking import Masker
+from bot.gateway.people import DirectoryError
+from bot.slack.api import SlackApi, SlackError
+from bot.slack.clicks import Click, Clicks, Handler
+from bot.slack.commands import Commands
+from bot.slack.directory import SlackDirectory
+from bot.slack.messages import SPOKEN, as_heard
+from tools.contract import Json
+
+ANY = re.compile("")
+COMMIT_SECONDS = 2.8  # Slack waits three. Past that, no ack, and it sends the event again
+CLICK_SECONDS = 10  # a click is never sent again, so it is given longer
+TRY_AGAIN = "I couldn't do that just now, and nothing was decided. Please try again."
+
+log = structlog.get_logger()
+
+
+class Intake:
+    def __init__(
+        self,
+        config: Config,
+        api: SlackApi,
+        directory: SlackDirectory,
+        masker: Masker,
+        router: Router,
+        clicks: Clicks,
+        commands: Commands,
+    ) -> None:
+        self._config, self._api, self._directory, self._masker = config, api, directory, masker
+        # Each is shown every message, and returns True to keep it from being routed.
+        self.watchers: list[Callable[[Json], Awaitable[bool]]] = []
+        self._router, self._clicks, self._commands = router, clicks, commands
+
+    def bolt_app(self, settings: Settings) -> AsyncApp:
+        us = self._api.identity
+        authorized = AuthorizeResult(
+            enterprise_id=us.get("enterprise_id"),
+            team_id=us["team_id"],
+            bot_user_id=us["user_id"],
+            bot_id=us.get("bot_id"),
+            bot_token=settings.slack_bot_token,
+        )
+
+        async def authorize() -> AuthorizeResult:
+            return authorized  # Bolt would otherwise call auth.test again, ahead of the first ack
+
+        app = AsyncApp(
+            name="handrail",
+            logger=logging.getLogger("slack"),
+            client=self._api.client,
+            authorize=authorize,
+            signing_secret=settings.slack_signing_secret or None,
+            request_verification_enabled=not settings.slack_app_token,
+            process_before_response=True,
+        )
+        app.event(re.compile("^(message|app_mention)$"))(self._on_message)
+        app.action(ANY)(self._on_button)
+        app.view(ANY)(self._on_modal)
+        app.command(ANY)(self._on_command)
+        app.event(ANY)(_ignore)  # with no listener there is no ack, and Slack would keep retrying
+        return app
+
+    async def _on_message(self, body: Json) -> None:
+        event = body["event"]
+        if event.get("subtype") not in SPOKEN:
+            return
+        if body.get("is_ext_shared_channel"):
+            self._directory.note_shared(event["channel"])
+        for watcher in self.watchers:
+            async with asyncio.timeout(COMMIT_SECONDS):
+                if await watcher(event):
+                    return
+        our_id = self._api.identity["user_id"]
+        is_in_thread = event.get("thread_ts", event["ts"]) != event["ts"]
+        if (
+            is_in_thread
+            or event["type"] == "app_mention"
+            or event.get("channel_type") == "im"
+            or our_id in event.get("text", "")
+        ):
+            async with asyncio.timeout(COMMIT_SECONDS):
+                await self._router.receive(as_heard(event, self._masker, our_id, self._config.access.bots))
+
+    async def _on_button(self, ack: AsyncAck, body: Json) -> None:
+        action = body["actions"][0]
+        click = Click(body["user"]["id"], action.get("value", ""), body.get("trigger_id", ""))
+        if note := await _handle(self._clicks.buttons.get(action["action_id"]), click):
+            await self._tell_privately(body, click.user, note)
+        await ack()
+
+    async def _on_modal(self, ack: AsyncAck, body: Json) -> None:
+        view = body["view"]
+        typed = self._masker.mask(view["state"]["values"]["answer"]["answer"].get("value") or "")
+        click = Click(body["user"]["id"], view["private_metadata"], answer=typed)
+        if note := await _handle(self._clicks.modals.get(view["callback_id"]), click):
+            await ack(response_action="errors", errors={"answer": note})
+        else:
+            await ack()
+
+    async def _on_command(self, ack: AsyncAck, body: Json) -> None:
+        text = self._masker.mask(body.get("text") or "")
+        await ack(await _patiently(lambda: self._commands.run(text, body["user_id"], body["channel_id"])))
+
+    async def _tell_privately(self, body: Json, user: str, note: str) -> None:
+        container = body.get("container") or {}
+        channel = container.get("channel_id") or (body.get("channel") or {}).get("id")
+        thread_ts = container.get("thread_ts") or (body.get("message") or {}).get("thread_ts")
+        try:
+            await self._api.call("chat.postEphemeral", channel=channel, user=user, thread_ts=thread_ts, text=note)
+        except SlackError as error:
+            log.warning("note_not_sent", error=str(error))
+
+
+async def _handle(handler: Handler | None, click: Click) -> str | None:
+    return await _patiently(lambda: handler(click)) if handler else None
+
+
+async def _patiently(work: Callable[[], Awaitable[str | None]]) -> str:
+    try:
+        async with asyncio.timeout(CLICK_SECONDS):
+            return await work() or ""
+    except (DirectoryError, SlackError, TimeoutError) as error:
+        log.warning("interaction_failed", error=repr(error))
+        return TRY_AGAIN
+
+
+async def _ignore() -> None:
+    pass

@@ -1,0 +1,41 @@
+"""Parsing Slack's messages, once, at the edge. Secrets are masked here, before anything is stored."""
+
+import re
+
+from bot.agent.routing import Heard
+from bot.gateway.masking import Masker
+from bot.slack.markup import message_text
+from storage.records import Incoming
+from tools.contract import Json
+
+SPOKEN = (None, "file_share", "thread_broadcast", "bot_message", "me_message")
+_FILE_FIELDS = ("id", "name", "mimetype", "size", "url_private", "file_access", "is_external")
+_MENTION = re.compile(r"<(?:@|!(?!date))([^>|]+)[^>]*>")
+
+
+def as_incoming(message: Json, channel: str, masker: Masker) -> Incoming:
+    bot_name = None
+    if message.get("bot_id") or message.get("subtype") == "bot_message" or not message.get("user"):
+        bot_name = masker.mask(message.get("username") or (message.get("bot_profile") or {}).get("name") or "bot")
+    files = [{name: file.get(name) for name in _FILE_FIELDS} for file in message.get("files") or ()]
+    for file in files:
+        file["name"] = masker.mask(file["name"] or "file")
+    author = message.get("user") or message.get("bot_id") or ""
+    return Incoming(channel, message["ts"], author, masker.mask(message_text(message)), bot_name, files)
+
+
+def as_heard(event: Json, masker: Masker, our_id: str, bots_that_may_ask: list[str]) -> Heard:
+    message = as_incoming(event, event["channel"], masker)
+    typed = event.get("text") or ""
+    mentioned = set(_MENTION.findall(typed))
+    ours = re.compile(rf"<@{our_id}(\|[^>]*)?>[\s,:]*")
+    if opening := ours.match(message.text):
+        message.text = message.text[opening.end() :]
+    is_addressed = our_id in mentioned or event["type"] == "app_mention" or event.get("channel_type") == "im"
+    return Heard(
+        message,
+        root_ts=event.get("thread_ts") or event["ts"],
+        to_us=is_addressed and (message.bot_name is None or message.author in bots_that_may_ask),
+        to_others=bool(mentioned - {our_id}),
+        words=ours.sub("", typed).strip().lower(),
+    )

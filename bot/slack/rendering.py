@@ -1,0 +1,54 @@
+"""Loading what a post is about, as it is now, and handing it to its view."""
+
+from collections.abc import Callable
+
+from bot.config.links import Links
+from bot.slack.markdown import Part
+from bot.slack.views import answer, approval, notices, progress, ruling
+from bot.slack.views.status import status_text
+from storage import flags, ledger
+from storage.outbox import Kind
+from storage.records import Entry, Post, Run, Thread
+from storage.states import WriteState
+from storage.transaction import Transaction
+
+
+class Renderer:
+    def __init__(self, links: Links) -> None:
+        self.views: dict[str, Callable[[Transaction, Post], list[Part]]] = {}  # for further kinds of post
+        self._links = links
+
+    def render(self, tx: Transaction, post: Post) -> tuple[str | None, list[Part]]:
+        """The thread to post in, and the messages. None of them, where there is no longer anything to say."""
+        thread_ts = post.thread and tx.value("SELECT ts FROM threads WHERE id = :id", id=post.thread)
+        if view := self.views.get(post.kind):
+            return thread_ts, view(tx, post)
+        if post.run is None:
+            return thread_ts, self._about_no_run(tx, post)
+        return thread_ts, self._about_run(tx, post, tx.get(Run, post.run))
+
+    def _about_run(self, tx: Transaction, post: Post, run: Run) -> list[Part]:
+        match post.kind:
+            case Kind.ANSWER:
+                return answer.view(run, post.data["extensions"], _entries(tx, run), self._links.trace(run.id))
+            case Kind.PROGRESS if post.sent or run.ended_at is None:
+                return [progress.view(run, tx.get(Thread, run.thread).card, _entries(tx, run))]
+            case Kind.APPROVAL:
+                entries = ledger.of_card(tx, post.ref)
+                if post.sent or any(entry.state is not WriteState.WITHDRAWN for entry in entries):
+                    return approval.view(run, entries, post.data.get("copies"), frozen=bool(flags.frozen_by(tx)))
+            case Kind.RULING:
+                return ruling.view(run, tx.get(Entry, post.ref), post.data["attempt"])
+            case Kind.NOTICE:
+                return notices.about_run(post.data, run, _entries(tx, run), self._links.trace(run.id))
+        return []
+
+    def _about_no_run(self, tx: Transaction, post: Post) -> list[Part]:
+        if post.data["notice"] == "status":
+            listed = [tx.get(Run, run_id) for run_id in post.data["runs"]]
+            return notices.plain(status_text(listed, [], frozen_by=flags.frozen_by(tx)))
+        return notices.plain(notices.FIXED[post.data["notice"]])
+
+
+def _entries(tx: Transaction, run: Run) -> list[Entry]:
+    return ledger.of_run(tx, run.id) if run.shown else []  # a run that has written always is

@@ -1,0 +1,73 @@
+"""A run's one answer, with its summary."""
+
+from bot.slack.markdown import Part, escape, format_answer
+from bot.slack.views import changes
+from bot.slack.views.blocks import actions, button, context, count, duration, mention, mentions, quoted, section, when
+from storage.records import Entry, Run
+from storage.states import Outcome
+from tools.contract import Json
+
+_GO_ON = "To go on, an approver can press Extend, or you can ask me here to continue."
+
+
+def view(run: Run, extensions: int, entries: list[Entry], trace_url: str) -> list[Part]:
+    if extensions < run.extensions:
+        extended = run.report["extended"][extensions]
+        return [Part([section(f"{escape(extended['reason'])} {mention(extended['by'])} extended it.")], "Extended")]
+    if run.outcome == Outcome.REFUSED:
+        whom = f" Ask {mentions(run.report['ask'])} for access." if run.report.get("ask") else ""
+        return [Part([section(escape(run.report["reason"]) + whom)], escape(run.report["reason"]))]
+    parts = (
+        format_answer(run.report.get("answer") or "(no answer)") if run.outcome == Outcome.ANSWERED else [_ending(run)]
+    )
+    closing: list[Json] = []
+    if entries:
+        closing.append(section(changes.lines(entries)))
+    if caveats := _caveats(run.report):
+        closing.append(context(caveats))
+    closing.append(context(summary_line(run, entries, trace_url)))
+    buttons = [button("Details", "details", run.id)]
+    if run.outcome == Outcome.BUDGET:
+        buttons.insert(0, button("Extend", "extend", f"{run.id} {extensions}", "primary"))
+    parts[-1] = Part([*parts[-1].blocks, *closing, actions(*buttons)], parts[-1].text)
+    return parts
+
+
+def summary_line(run: Run, entries: list[Entry], trace_url: str) -> str:
+    facts = [str(run.state).capitalize(), changes.headline(entries)]
+    if reads := list(run.report.get("reads", ())):
+        facts.append(
+            "read " + ", ".join(f"`{name}`" for name in reads[:6]) + f" and {len(reads) - 6} more" * (len(reads) > 6)
+        )
+    facts += [count(run.steps, "step"), count(run.tokens, "token"), duration(run.seconds)]
+    if run.cost:
+        facts.append(f"${run.cost:.2f}" if run.cost >= 0.1 else f"${run.cost:.4f}")
+    return " · ".join([*facts, f"<{trace_url}|Trace>"])
+
+
+def _ending(run: Run) -> Part:
+    reason = quoted(run.report.get("reason", ""), 1000)
+    if run.cancelled_by:
+        return Part([section(f"🛑 This run was cancelled by {mention(run.cancelled_by)}.")], "This run was cancelled.")
+    if run.outcome == Outcome.UNANSWERED:
+        text = f"{reason} This run was cancelled; ask again whenever you like."
+    else:
+        text = f"This run failed. {reason} {_GO_ON if run.outcome == Outcome.BUDGET else ''}".strip()
+    return Part([section(f"{'🛑' if run.outcome == Outcome.UNANSWERED else '❌'} {text}")], text)
+
+
+def _caveats(report: Json) -> str:
+    lines = []
+    if unsourced := report.get("unsourced"):
+        lines.append(f"Unverified, as no message or result shows it: {quoted(', '.join(unsourced), 200)}")
+    if failed := sorted(set(report.get("failed_reads", {}).values())):
+        lines.append(f"A read failed: {quoted(', '.join(failed), 150)}")
+    for name, as_of in list(report.get("stale_reads", {}).items())[:2]:
+        lines.append(f"`{name}` gave stale data, from {when(as_of)}")
+    if unread := report.get("unread"):
+        lines.append("Not read: " + quoted("; ".join(f"{name} ({why})" for name, why in unread), 400))
+    if not_made := report.get("not_made"):
+        lines.append(f"Planned, but not made: {quoted(', '.join(not_made), 150)}")
+    if report.get("cut_short"):
+        lines.append("The answer was cut short by the model's output limit.")
+    return "\n".join(f"⚠️ {line}" for line in lines)

@@ -1,0 +1,49 @@
+"""Short messages: a question, a nudge, a hand-off."""
+
+from bot.slack.markdown import Part, format_answer
+from bot.slack.views import changes
+from bot.slack.views.blocks import context, mention, mentions, quoted, section, when
+from storage.records import Entry, Run
+from storage.states import WriteState
+from tools.contract import Json
+
+FIXED = {
+    "use_the_button": "Typing doesn't approve anything. An approver must press the *Approve* button on the card.",
+    "cancelled": "Your runs in this channel are cancelled.",
+    "nothing_running": "Nothing is running here.",
+    "not_yours_to_stop": "Only the requester, an approver or an admin can stop this run.",
+}
+
+
+def plain(text: str) -> list[Part]:
+    block = section(text)
+    return [Part([block], block["text"]["text"])]
+
+
+def about_run(data: Json, run: Run, entries: list[Entry], trace_url: str) -> list[Part]:
+    to = f"{mentions(data['mention'])}: " if data.get("mention") else ""
+    place = "a DM" if run.channel.startswith("D") else f"<#{run.channel}>"
+    origin = f"Asked by {mention(run.requester)} in {place} · <{trace_url}|Trace>"
+    match data["notice"]:
+        case "question":
+            parts = format_answer(data["question"])
+            parts[-1].blocks.append(context("Reply in this thread, or type `stop`."))
+            return parts
+        case "escalation":
+            waiting = [e for e in entries if e.card == data["card"] and e.state is WriteState.PROPOSED]
+            if not waiting:
+                return []
+            title = "An approval is overdue"
+            text = f"nobody has answered the card for `{waiting[0].tool}`. It expires {when(waiting[0].expires_at)}."
+        case "break_glass":
+            title = "Break-glass was used"
+            reason = quoted(data["reason"], 1000)
+            text = f"🚨 {mention(data['by'])} approved `{data['tool']}` alone, by break-glass: {reason}"
+        case _:
+            title = "A run needs a person"
+            text = (
+                f"I need a person to take this over.\n*Goal:* {quoted(run.goal)}\n"
+                f"*In the way:* {quoted(run.report.get('reason', ''), 500)}\n"
+                f"*Changes:* {changes.headline(entries)}\n{changes.lines(entries)}"
+            )
+    return [Part([section((to + text).strip()), context(origin)], title)]

@@ -1,0 +1,38 @@
+"""A process's claim to be alive. Everything that it holds is its own for as long as this lasts."""
+
+import time
+
+from storage.ids import new_id
+from storage.transaction import Transaction
+
+
+class Lease:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.worker = new_id()
+        self.workers = 1  # alive at the last renewal
+        self._renewed: float | None = None
+        self._steady_since = -seconds
+
+    def holds(self, worker: str | None) -> bool:
+        """Whether what was claimed under that name is surely still ours."""
+        return worker == self.worker and self._renewed is not None and time.monotonic() - self._renewed < self.seconds
+
+    def renew(self, tx: Transaction) -> None:
+        moment = time.monotonic()
+        if not tx.run("UPDATE workers SET seen_at = :now WHERE id = :id", id=self.worker, now=tx.now):
+            self.worker = new_id()  # others gave us up for dead, and took what we held
+            tx.run("INSERT INTO workers (id, seen_at) VALUES (:id, :now)", id=self.worker, now=tx.now)
+        if self._renewed is not None and moment - self._renewed > self.seconds / 2:
+            self._steady_since = moment  # the database may have been away, so others get time to come back too
+        self._renewed = moment
+        if moment - self._steady_since >= self.seconds / 2:
+            tx.run("DELETE FROM workers WHERE seen_at < :before", before=tx.now - self.seconds)
+
+    def alive(self, tx: Transaction) -> set[str]:
+        alive = {worker for (worker,) in tx.rows("SELECT id FROM workers")}
+        self.workers = len(alive)
+        return alive
+
+    def resign(self, tx: Transaction) -> None:
+        tx.run("DELETE FROM workers WHERE id = :id", id=self.worker)

@@ -1,0 +1,166 @@
+"""The record of calls that write."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from storage import events, outbox, runs, threads
+from storage.records import Entry, Run
+from storage.states import WRITE_MOVES, Doubt, IllegalMoveError, WriteState
+from storage.transaction import Transaction
+
+OPEN = "state IN ('proposed', 'approved', 'unknown')"  # spelt as in its index
+
+
+def of_run(tx: Transaction, run_id: str) -> list[Entry]:
+    return tx.select(Entry, "run = :run AND NOT replaced ORDER BY step, position, item", run=run_id)
+
+
+def of_step(tx: Transaction, run_id: str, step: int) -> list[Entry]:
+    return tx.select(
+        Entry, "run = :run AND step = :step AND NOT replaced ORDER BY position, item", run=run_id, step=step
+    )
+
+
+def of_card(tx: Transaction, card: str) -> list[Entry]:
+    return tx.select(Entry, "card = :card ORDER BY position, item", card=card)
+
+
+def latest_in_thread(tx: Transaction, thread_id: str, limit: int) -> list[Entry]:
+    where = "thread = :thread AND NOT replaced ORDER BY created_at DESC, position DESC, item DESC LIMIT :limit"
+    return tx.select(Entry, where, thread=thread_id, limit=limit)[::-1]
+
+
+def search_thread(tx: Transaction, thread_id: str, text: str, limit: int, skip: int) -> list[Entry]:
+    return tx.select(
+        Entry,
+        r"""thread = :thread AND NOT replaced AND lower(tool || ' ' || arguments) LIKE :pattern ESCAPE '\'
+            ORDER BY created_at DESC, position DESC, item DESC LIMIT :limit OFFSET :skip""",
+        thread=thread_id,
+        pattern=threads.containing(text),
+        limit=limit,
+        skip=skip,
+    )
+
+
+def in_state(tx: Transaction, state: WriteState) -> list[Entry]:
+    """Every entry that is proposed, approved or unknown, whichever is asked for."""
+    return tx.select(Entry, f"{OPEN} AND state = :state ORDER BY expires_at", state=state)
+
+
+def undecided_cards(tx: Transaction, for_user: str = "") -> list[Entry]:
+    """An entry of each card that waits on people, less those that `for_user` has approved or may not."""
+    waiting = tx.select(
+        Entry,
+        f"""{OPEN} AND state <> 'approved' AND NOT (state = 'proposed' AND effect = 'destructive'
+            AND EXISTS (SELECT 1 FROM runs WHERE runs.id = ledger.run AND requester = :user)) ORDER BY expires_at""",
+        user=for_user,
+    )
+    mine = (e for e in waiting if e.state is WriteState.UNKNOWN or for_user not in e.approved_by)
+    return list({entry.id if entry.attempts else entry.card: entry for entry in mine}.values())
+
+
+def has_proposed(tx: Transaction, run_id: str) -> bool:
+    return bool(tx.rows("SELECT 1 FROM ledger WHERE run = :run AND state = 'proposed' LIMIT 1", run=run_id))
+
+
+def latest_twin(tx: Transaction, entry: Entry, since: float) -> Entry | None:
+    """The same call, made or maybe made: in this thread at any time, or in this channel of late."""
+    return tx.find(
+        Entry,
+        """digest = :digest AND channel = :channel AND id <> :id AND (thread = :thread OR changed_at > :since)
+           AND state NOT IN ('rejected', 'expired', 'withdrawn', 'failed') ORDER BY created_at DESC LIMIT 1""",
+        digest=entry.digest,
+        channel=entry.channel,
+        thread=entry.thread,
+        id=entry.id,
+        since=since,
+    )
+
+
+def has_overdue_twin(tx: Transaction, entry: Entry) -> bool:
+    """Whether the same call has been given up on, yet is still running."""
+    sql = "SELECT 1 FROM ledger WHERE owner IS NOT NULL AND digest = :digest AND state <> 'started' AND id <> :id"
+    return bool(tx.rows(sql, digest=entry.digest, id=entry.id))
+
+
+def propose(tx: Transaction, entry: Entry) -> None:
+    tx.insert(entry)
+    _record(tx, entry, effect=entry.effect, needed=entry.needed, step=entry.step, position=entry.position)
+
+
+def move(tx: Transaction, entry: Entry, state: WriteState, *, by: str | None = None, **changes: Any) -> None:
+    """The only way that an entry changes state, but for `start`."""
+    if state not in WRITE_MOVES.get(entry.state, ()):
+        raise IllegalMoveError(f"entry {entry.id}: {entry.state} to {state}")
+    tx.update(entry, state=state, changed_at=tx.now, escalate_at=None, **changes)
+    _record(tx, entry, body=changes.get("note"), by=by, rule=changes.get("auto_rule"))
+    redraw(tx, entry)
+
+
+def redraw(tx: Transaction, entry: Entry) -> None:
+    # A write over many rows changes its card with each of them, so those edits give way to everything else.
+    outbox.refresh(tx, entry.card, outbox.PROGRESS if entry.item and entry.attempts else outbox.EDIT)
+    if entry.attempts:
+        outbox.refresh(tx, entry.id)
+
+
+def start(tx: Transaction, entry: Entry, run: Run) -> bool:
+    """Mark a write as started, if nothing has overtaken its approval. Commit this before the tool runs."""
+    if not tx.run(
+        """UPDATE ledger SET state = 'started', owner = :owner, attempts = attempts + 1, doubt = NULL, changed_at = :now
+           WHERE id = :id AND owner IS NULL AND expires_at > :now
+             AND (state = 'approved' OR (state = 'unknown' AND doubt = 'rerun'))
+             AND NOT EXISTS (SELECT 1 FROM flags WHERE name = 'frozen')
+             AND EXISTS (SELECT 1 FROM runs WHERE runs.id = ledger.run AND epoch = :epoch AND runs.state = 'running'
+                                              AND cancelled_by IS NULL)""",
+        id=entry.id,
+        owner=run.owner,
+        epoch=run.epoch,
+        now=tx.now,
+    ):
+        return False
+    entry.state, entry.owner, entry.doubt = WriteState.STARTED, run.owner, None
+    entry.attempts += 1
+    _record(tx, entry, attempt=entry.attempts)
+    return True
+
+
+def withdraw(tx: Transaction, entries: Sequence[Entry], note: str) -> None:
+    for entry in entries:
+        if entry.state in (WriteState.PROPOSED, WriteState.APPROVED):
+            move(tx, entry, WriteState.WITHDRAWN, note=note)
+
+
+def ask_for_ruling(tx: Transaction, run: Run, entry: Entry) -> None:
+    tx.update(entry, doubt=Doubt.ASKED, expires_at=max(entry.expires_at, tx.now + 86400))
+    key = f"{entry.id}:{entry.attempts}"  # a new attempt in doubt is news, and gets a new message
+    outbox.add_to_thread(tx, run, outbox.Kind.RULING, entry.id, key=f"ruling:{key}", attempt=entry.attempts)
+    for (person,) in tx.rows("SELECT channel FROM outbox WHERE ref = :card AND thread IS NULL", card=entry.card):
+        outbox.add(
+            tx,
+            outbox.Kind.RULING,
+            entry.id,
+            channel=person,
+            run=run.id,
+            key=f"ruling:{key}:{person}",
+            attempt=entry.attempts,
+        )
+    outbox.refresh(tx, entry.id)
+
+
+def expire_due(tx: Transaction) -> None:
+    due = tx.select(Entry, f"{OPEN} AND expires_at <= :now LIMIT 500", now=tx.now)
+    for entry in due:
+        if entry.state is not WriteState.UNKNOWN:
+            move(tx, entry, WriteState.EXPIRED)
+        elif entry.doubt == Doubt.ASKED:
+            move(tx, entry, WriteState.ABANDONED, note="Nobody ruled on it in time.")
+        else:
+            ask_for_ruling(tx, tx.get(Run, entry.run), entry)
+    for run_id in {entry.run for entry in due}:
+        runs.wake(tx, run_id)
+
+
+def _record(tx: Transaction, entry: Entry, body: str | None = None, **data: Any) -> None:
+    known = {name: value for name, value in data.items() if value is not None}
+    events.record(tx, entry.run, "write", body=body, entry=entry.id, tool=entry.tool, state=entry.state, **known)

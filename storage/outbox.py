@@ -1,0 +1,132 @@
+"""What Slack should show. A row is written in the same transaction as the change that it reports."""
+
+from enum import StrEnum, auto
+from typing import Any
+
+import orjson
+
+from storage import events
+from storage.ids import new_id
+from storage.records import Post, Run
+from storage.transaction import Transaction
+
+TOPIC = "posts"
+URGENT, EDIT, PROGRESS = range(3)
+
+
+class Kind(StrEnum):
+    REACTION = auto()
+    PROGRESS = auto()
+    APPROVAL = auto()
+    RULING = auto()
+    ANSWER = auto()
+    NOTICE = auto()
+
+
+def add(
+    tx: Transaction,
+    kind: str,
+    ref: str,
+    *,
+    channel: str,
+    thread: str | None = None,
+    run: str | None = None,
+    key: str | None = None,
+    **data: Any,
+) -> None:
+    """Ask for a message, once for each key."""
+    key = key or f"{kind}:{ref}"
+    tx.run(
+        """INSERT INTO outbox (key, kind, ref, run, lane, channel, thread, data, sent, priority, revision, attempts,
+                               uncertain, created_at, due_at)
+           VALUES (:key, :kind, :ref, :run, :lane, :channel, :thread, :data, '[]', 0, 0, 0, FALSE, :now, :now)
+           ON CONFLICT (key) DO NOTHING""",
+        key=key,
+        kind=kind,
+        ref=ref,
+        run=run,
+        lane=thread or key,
+        channel=channel,
+        thread=thread,
+        data=orjson.dumps(data).decode(),
+        now=tx.now,
+    )
+    tx.signal(TOPIC)
+
+
+def add_to_thread(tx: Transaction, run: Run, kind: str, ref: str, *, key: str | None = None, **data: Any) -> None:
+    add(tx, kind, ref, channel=run.channel, thread=run.thread, run=run.id, key=key, **data)
+
+
+def notify(tx: Transaction, run: Run, notice: str, *, to: str | None = None, **data: Any) -> None:
+    """Post a notice about a run: in its thread, or else to the user or channel `to`."""
+    thread = None if to else run.thread
+    add(tx, Kind.NOTICE, new_id(), channel=to or run.channel, thread=thread, run=run.id, notice=notice, **data)
+
+
+def notify_contacts(tx: Transaction, run: Run, contacts: list[str], notice: str, **data: Any) -> None:
+    """People are mentioned in the thread. Channels, and people who can't see a DM, get a message of their own."""
+    apart = [contact for contact in contacts if contact.startswith(("C", "G")) or run.channel.startswith("D")]
+    for contact in apart:
+        notify(tx, run, notice, to=contact, **data)
+    if mentioned := [contact for contact in contacts if contact not in apart]:
+        notify(tx, run, notice, mention=mentioned, **data)
+
+
+def refresh(tx: Transaction, ref: str, priority: int = EDIT) -> None:
+    """Have every message about `ref` drawn again."""
+    if tx.run(
+        """UPDATE outbox
+           SET revision = revision + 1,
+               due_at = CASE WHEN due_at IS NULL OR (priority > :priority AND NOT uncertain) THEN :now ELSE due_at END,
+               priority = CASE WHEN due_at IS NULL OR priority > :priority THEN :priority ELSE priority END
+           WHERE ref = :ref AND failure IS NULL""",
+        ref=ref,
+        priority=priority,
+        now=tx.now,
+    ):
+        tx.signal(TOPIC)
+
+
+def claim_lanes(tx: Transaction, worker: str, limit: int) -> list[list[Post]]:
+    """Take what is due in up to `limit` lanes that no sender holds, the most urgent first."""
+    due = tx.select(
+        Post,
+        """due_at IS NOT NULL AND owner IS NULL AND due_at <= :now
+           AND NOT EXISTS (SELECT 1 FROM outbox held WHERE held.lane = outbox.lane AND held.owner IS NOT NULL)
+           ORDER BY priority, id LIMIT :limit""",
+        now=tx.now,
+        limit=limit,
+    )
+    lanes: dict[str, list[Post]] = {}
+    for post in due:
+        tx.update(post, owner=worker)
+        lanes.setdefault(post.lane, []).append(post)
+    return list(lanes.values())
+
+
+def settle(tx: Transaction, post: Post, *, retry_at: float | None = None) -> None:
+    """Record how sending went. A post that changed meanwhile stays due."""
+    if post.kind == Kind.REACTION and retry_at is None:
+        tx.run("DELETE FROM outbox WHERE id = :id AND owner = :owner", id=post.id, owner=post.owner)
+        return
+    revision = tx.value("SELECT revision FROM outbox WHERE id = :id AND owner = :owner", id=post.id, owner=post.owner)
+    if revision is None:
+        return  # the lease was lost, and the next sender finds what we posted
+    if post.failure:
+        events.record(tx, post.run or "", "delivery_failed", post=post.kind, error=post.failure)
+    changed = revision != post.revision and not post.failure
+    post.owner, post.due_at = None, retry_at or (tx.now if changed else None)
+    tx.save(post, "owner", "due_at", "sent", "channel", "attempts", "uncertain", "failure")
+    tx.signal(TOPIC)
+
+
+def owners(tx: Transaction) -> list[tuple[str, str]]:
+    """Each held lane, with its worker."""
+    return [(lane, owner) for lane, owner in tx.rows("SELECT DISTINCT lane, owner FROM outbox WHERE owner IS NOT NULL")]
+
+
+def recover(tx: Transaction, lane: str) -> None:
+    """Free a lane whose sender is gone. What it held may have reached Slack."""
+    tx.run("UPDATE outbox SET owner = NULL, uncertain = TRUE WHERE lane = :lane AND owner IS NOT NULL", lane=lane)
+    tx.signal(TOPIC)

@@ -1,0 +1,48 @@
+"""Taking back the runs and writes of a worker that is gone."""
+
+from collections.abc import Container
+
+from storage import endings, events, ledger, outbox, runs
+from storage.records import Entry, Run
+from storage.states import Outcome, RunState, WriteState
+from storage.transaction import Transaction
+
+MAX_INTERRUPTIONS = 3
+MAX_AGE_SECONDS = 86400
+
+
+def recover_runs(tx: Transaction, alive: set[str], worker: str, held: Container[str]) -> None:
+    """Our own runs count too where no task holds them, as after a commit that failed."""
+    for run_id, owner in tx.rows("SELECT id, owner FROM runs WHERE owner IS NOT NULL"):
+        if owner not in alive or (owner == worker and run_id not in held):
+            _recover(tx, tx.get(Run, run_id))
+
+
+def recover_writes(tx: Transaction, alive: set[str], worker: str, running: Container[str]) -> None:
+    for entry in tx.select(Entry, "owner IS NOT NULL"):
+        if entry.owner not in alive or (entry.owner == worker and entry.id not in running):
+            tx.update(entry, owner=None)
+            if entry.state is WriteState.STARTED:
+                ledger.move(tx, entry, WriteState.UNKNOWN, note="Handrail stopped while it was under way.")
+            outbox.refresh(tx, entry.id)
+
+
+def end_if_stale(tx: Transaction, run: Run) -> bool:
+    if tx.now - run.moved_at <= MAX_AGE_SECONDS:
+        return False
+    reason = "It was interrupted more than a day ago, which is too long to pick it up safely."
+    endings.end(tx, run, Outcome.INTERRUPTED, reason=reason)
+    return True
+
+
+def _recover(tx: Transaction, run: Run) -> None:
+    # A step that was under way left no record, and a crash must not make it free.
+    tx.update(run, interruptions=run.interruptions + 1, steps=run.steps + run.with_model)
+    events.record(tx, run.id, "interrupted", times=run.interruptions)
+    if run.cancelled_by:
+        endings.end(tx, run, Outcome.CANCELLED)
+    elif run.interruptions >= MAX_INTERRUPTIONS:
+        reason = f"It was interrupted {run.interruptions} times without progress, so I stopped resuming it."
+        endings.end(tx, run, Outcome.INTERRUPTED, reason=reason)
+    elif not end_if_stale(tx, run):
+        runs.move(tx, run, RunState.QUEUED)

@@ -1,0 +1,153 @@
+"""A run's way through the queue: created, leased, paused and woken."""
+
+from typing import Any, NamedTuple
+
+from storage import events, outbox
+from storage.ids import new_id
+from storage.records import Origin, Run, Thread
+from storage.states import RUN_MOVES, IllegalMoveError, RunState, WaitingFor
+from storage.transaction import Transaction
+
+TOPIC = "runs"
+# Each run that a person or a channel already has under way puts their next one this far back in the queue.
+PERSON_PENALTY_SECONDS, CHANNEL_PENALTY_SECONDS = 10.0, 2.0
+
+
+class FencedError(Exception):
+    """The lease on a run has gone to someone else."""
+
+
+def find(tx: Transaction, run_id: str) -> Run | None:
+    return tx.find(Run, "id = :id", id=run_id)
+
+
+def open_in_thread(tx: Transaction, thread_id: str) -> list[Run]:
+    return tx.select(Run, "thread = :thread AND ended_at IS NULL ORDER BY id", thread=thread_id)
+
+
+def open_in_channel(tx: Transaction, channel: str, limit: int = 1000) -> list[Run]:
+    return tx.select(
+        Run, "channel = :channel AND ended_at IS NULL ORDER BY id DESC LIMIT :limit", channel=channel, limit=limit
+    )
+
+
+class Load(NamedTuple):
+    """Runs that are queued or running."""
+
+    total: int
+    of_person: int
+    of_channel: int
+
+
+def load(tx: Transaction, requester: str | None, channel: str) -> Load:
+    (row,) = tx.rows(
+        """SELECT count(*), count(*) FILTER (WHERE requester = :requester), count(*) FILTER (WHERE channel = :channel)
+           FROM runs WHERE state IN ('queued', 'running')""",
+        requester=requester,
+        channel=channel,
+    )
+    return Load(*row)
+
+
+def create(
+    tx: Transaction,
+    thread: Thread,
+    requester: str | None,
+    origin: Origin = Origin.PERSON,
+    source: str = "",
+    *,
+    ahead: Load | None = None,
+) -> Run:
+    ahead = ahead or load(tx, requester, thread.channel)
+    turn_at = tx.now + ahead.of_person * PERSON_PENALTY_SECONDS + ahead.of_channel * CHANNEL_PENALTY_SECONDS
+    run = Run(new_id(), thread.id, thread.channel, requester, tx.now, tx.now, turn_at, origin, source)
+    tx.insert(run)
+    tx.signal(TOPIC)
+    return run
+
+
+def move(tx: Transaction, run: Run, state: RunState, **changes: Any) -> None:
+    """The only way that a run changes state."""
+    if state not in RUN_MOVES.get(run.state, ()):
+        raise IllegalMoveError(f"run {run.id}: {run.state} to {state}")
+    if run.state is RunState.RUNNING or state is RunState.QUEUED:
+        tx.signal(TOPIC)
+    cleared = {"owner": None, "with_model": False, "poked": False, "waiting_for": None, "wake_at": None}
+    tx.update(run, state=state, moved_at=tx.now, **(cleared | changes))
+    if run.shown:
+        outbox.refresh(tx, run.id, outbox.PROGRESS if state in (RunState.QUEUED, RunState.RUNNING) else outbox.EDIT)
+
+
+def next_in_queue(tx: Transaction, limit: int) -> list[Run]:
+    """At most one run of each thread."""
+    free = tx.select(
+        Run,
+        """state = 'queued' AND NOT EXISTS (SELECT 1 FROM runs busy WHERE busy.thread = runs.thread AND busy.with_model)
+           ORDER BY turn_at LIMIT :limit""",
+        limit=limit,
+    )
+    firsts: dict[str, Run] = {}
+    for run in free:
+        firsts.setdefault(run.thread, run)
+    if len(firsts) < len(free):
+        tx.signal(TOPIC)  # runs of one thread may have hidden others
+    return list(firsts.values())
+
+
+def lease(tx: Transaction, run: Run, worker: str) -> None:
+    move(tx, run, RunState.RUNNING, owner=worker, epoch=run.epoch + 1, with_model=True)
+
+
+def fence(tx: Transaction, run: Run) -> None:
+    """Refuse a lease that is no longer the latest, and bring `run` up to date with what others may have set."""
+    rows = tx.rows(
+        "SELECT poked, shown, cancelled_by FROM runs WHERE id = :id AND epoch = :epoch AND state = 'running'",
+        id=run.id,
+        epoch=run.epoch,
+    )
+    if not rows:
+        raise FencedError(run.id)
+    run.poked, run.shown, run.cancelled_by = rows[0]
+
+
+def leave_model(tx: Transaction, run: Run) -> None:
+    """Keep the lease, but let the thread's other runs have their turn."""
+    tx.update(run, with_model=False)
+    tx.signal(TOPIC)
+
+
+def pause(tx: Transaction, run: Run, waiting_for: WaitingFor, wake_at: float | None = None) -> None:
+    if run.poked:
+        move(tx, run, RunState.QUEUED)
+    else:
+        move(tx, run, RunState.WAITING, waiting_for=waiting_for, wake_at=wake_at)
+        events.record(tx, run.id, "waiting", waiting_for=waiting_for)
+
+
+def wake(tx: Transaction, run_id: str) -> None:
+    """Have a run look at its stored state again."""
+    run = tx.get(Run, run_id)
+    if run.state is RunState.WAITING:
+        move(tx, run, RunState.QUEUED)
+    elif run.state is RunState.RUNNING and not run.poked:
+        tx.update(run, poked=True)
+
+
+def show(tx: Transaction, run: Run) -> None:
+    """Post the run's task card, or bring it up to date."""
+    if run.shown:
+        outbox.refresh(tx, run.id, outbox.PROGRESS)
+    else:
+        tx.update(run, shown=True)
+        outbox.add_to_thread(tx, run, outbox.Kind.PROGRESS, run.id)
+
+
+def wake_due(tx: Transaction) -> None:
+    for run in tx.select(Run, "wake_at IS NOT NULL AND wake_at <= :now LIMIT 200", now=tx.now):
+        move(tx, run, RunState.QUEUED)
+
+
+def show_queued(tx: Transaction, after_seconds: float) -> None:
+    where = "state = 'queued' AND NOT shown AND origin = 'person' AND created_at < :before ORDER BY turn_at LIMIT 50"
+    for run in tx.select(Run, where, before=tx.now - after_seconds):
+        show(tx, run)

@@ -1,0 +1,58 @@
+"""A thread and its transcript."""
+
+from storage.ids import new_id
+from storage.records import CROWD, Message, Thread
+from storage.transaction import Transaction
+
+
+def find(tx: Transaction, channel: str, ts: str) -> Thread | None:
+    return tx.find(Thread, "channel = :channel AND ts = :ts", channel=channel, ts=ts)
+
+
+def create(tx: Transaction, channel: str, ts: str | None, speaker: str | None = None) -> Thread:
+    thread = Thread(new_id(), channel, ts, tx.now, speaker)
+    tx.insert(thread)
+    return thread
+
+
+def note_speaker(tx: Transaction, thread_id: str, person: str) -> None:
+    tx.run(
+        """UPDATE threads SET speaker = CASE WHEN speaker IS NULL THEN :person ELSE :crowd END
+           WHERE id = :id AND (speaker IS NULL OR speaker NOT IN (:person, :crowd))""",
+        id=thread_id,
+        person=person,
+        crowd=CROWD,
+    )
+
+
+def unfolded_messages(tx: Transaction, thread_id: str) -> list[Message]:
+    return tx.select(Message, "thread = :thread AND NOT folded ORDER BY seq", thread=thread_id)
+
+
+def messages_in(tx: Transaction, thread_id: str, spans: list[list[int]]) -> list[Message]:
+    """The messages that a step names, as [first, last] spans of seq."""
+    where = "thread = :thread AND seq BETWEEN :first AND :last ORDER BY seq"
+    return [m for first, last in spans for m in tx.select(Message, where, thread=thread_id, first=first, last=last)]
+
+
+def fold(tx: Transaction, messages: list[Message]) -> None:
+    tx.run_many(
+        "UPDATE messages SET folded = TRUE WHERE thread = :thread AND seq = :seq",
+        [{"thread": message.thread, "seq": message.seq} for message in messages],
+    )
+
+
+def sources_holding(tx: Transaction, thread_id: str, key: str, limit: int = 50) -> list[Message]:
+    """The newest source messages, folded or not, that hold `key` in any letter case."""
+    return tx.select(
+        Message,
+        r"thread = :thread AND is_source AND lower(body) LIKE :pattern ESCAPE '\' ORDER BY seq DESC LIMIT :limit",
+        thread=thread_id,
+        pattern=containing(key),
+        limit=limit,
+    )
+
+
+def containing(text: str) -> str:
+    """A LIKE pattern, for a backslash as the escape."""
+    return "%" + text.lower().replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_") + "%"

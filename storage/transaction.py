@@ -1,0 +1,129 @@
+"""What an operation is given: SQL with `:name` parameters, in the subset that SQLite and PostgreSQL share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from enum import Enum
+from functools import cache
+from typing import Any, ClassVar, NamedTuple, TypeVar, get_origin, get_type_hints
+
+import orjson
+
+Row = Sequence[Any]
+
+
+class StorageError(Exception):
+    """The database can't be used. The message is for the operator."""
+
+
+class Record:
+    """A dataclass with one field for each column of TABLE. Lists and dicts are stored as JSON text."""
+
+    __slots__ = ()
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    TABLE: ClassVar[str]
+    KEY: ClassVar[tuple[str, ...]] = ("id",)
+
+
+R = TypeVar("R", bound=Record)
+
+
+class _Shape(NamedTuple):
+    columns: tuple[str, ...]
+    decoders: tuple[tuple[int, Callable[[Any], Any]], ...]
+    select: str
+    insert: str
+    by_key: str
+
+
+def _describe(kind: type[Record]) -> _Shape:
+    hints = get_type_hints(kind)
+    columns = tuple(field.name for field in fields(kind))
+    decoders: list[tuple[int, Callable[[Any], Any]]] = []
+    for position, column in enumerate(columns):
+        hint = hints[column]
+        if get_origin(hint) in (list, dict):
+            decoders.append((position, orjson.loads))
+        elif isinstance(hint, type) and issubclass(hint, Enum):
+            decoders.append((position, {member.value: member for member in hint}.__getitem__))
+    names = ", ".join(columns)
+    return _Shape(
+        columns,
+        tuple(decoders),
+        f"SELECT {names} FROM {kind.TABLE} WHERE ",
+        f"INSERT INTO {kind.TABLE} ({names}) VALUES (:{', :'.join(columns)}) ",
+        " AND ".join(f"{key} = :{key}" for key in kind.KEY),
+    )
+
+
+_shape: Callable[[Any], _Shape] = cache(_describe)
+
+
+def _stored(record: Record, columns: Sequence[str]) -> dict[str, Any]:
+    return {
+        column: orjson.dumps(value).decode() if type(value := getattr(record, column)) in (list, dict) else value
+        for column in columns
+    }
+
+
+class Transaction(ABC):
+    """Transactions that write take turns, across all processes, so what one has read holds until it commits."""
+
+    def __init__(self, now: float) -> None:
+        self.now = now
+        self.signals: list[tuple[str, str]] = []
+
+    @abstractmethod
+    def rows(self, sql: str, /, **parameters: Any) -> Sequence[Row]: ...
+
+    @abstractmethod
+    def run(self, sql: str, /, **parameters: Any) -> int:
+        """Return the number of rows changed."""
+
+    @abstractmethod
+    def run_many(self, sql: str, parameters: Sequence[dict[str, Any]]) -> None: ...
+
+    def value(self, sql: str, /, **parameters: Any) -> Any:
+        rows = self.rows(sql, **parameters)
+        return rows[0][0] if rows else None
+
+    def signal(self, topic: str, payload: str = "") -> None:
+        """Wake whoever listens, in any process. Only a hint: each listener also polls slowly."""
+        self.signals.append((topic, payload))
+
+    def select(self, kind: type[R], where: str, /, **parameters: Any) -> list[R]:
+        shape = _shape(kind)
+        records = []
+        for row in self.rows(shape.select + where, **parameters):
+            values = list(row)
+            for position, decode in shape.decoders:
+                values[position] = decode(values[position])
+            records.append(kind(*values))
+        return records
+
+    def find(self, kind: type[R], where: str, /, **parameters: Any) -> R | None:
+        return next(iter(self.select(kind, where, **parameters)), None)
+
+    def get(self, kind: type[R], record_id: str) -> R:
+        (record,) = self.select(kind, "id = :id", id=record_id)
+        return record
+
+    def insert(self, *records: Record, on_conflict: str = "") -> None:
+        if records:
+            shape = _shape(type(records[0]))
+            sql = f"{shape.insert}ON CONFLICT {on_conflict}" if on_conflict else shape.insert
+            self.run_many(sql, [_stored(record, shape.columns) for record in records])
+
+    def save(self, record: Record, *columns: str) -> None:
+        """Store these fields of a record."""
+        changes = ", ".join([f"{column} = :{column}" for column in columns])
+        self.run(
+            f"UPDATE {record.TABLE} SET {changes} WHERE {_shape(type(record)).by_key}",
+            **_stored(record, columns + record.KEY),
+        )
+
+    def update(self, record: Record, **changes: Any) -> None:
+        """Change a record, both here and in the database."""
+        for column, value in changes.items():
+            setattr(record, column, value)
+        self.save(record, *changes)
