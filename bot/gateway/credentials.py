@@ -1,22 +1,33 @@
 """What credentials look like, and what they are called.
 
-Every pattern starts with a literal, which `re` finds about thirty times faster than a choice of beginnings.
+Every pattern starts with a literal, which `re` finds much faster than a choice of beginnings.
 """
 
 import re
 import string
 from collections.abc import Iterator
-from functools import cache, lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from bot.gateway.rewriting import bare_name
 
 
-class Sign(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Sign:
     """A literal, and a pattern for what follows it. The pattern's group, if it has one, is the secret."""
 
     literal: str
     rest: str
     starts_word: bool = False
 
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        literal = re.escape(self.literal)
+        edge = rf"(?:(?<![A-Za-z0-9]{literal})|(?<=\\[nrt]{literal})|(?<=%[0-9A-F]{{2}}{literal}))"
+        return re.compile(literal + (edge if self.starts_word else "") + self.rest, re.ASCII)
+
+
+Signs = tuple[list[Sign], list[Sign], list[Sign]]  # from SHAPES, HEADERS and NAMES
 
 _TOKEN = r"[\w-]"
 _BASE64 = r"[\w+/=.~-]"
@@ -62,6 +73,7 @@ NAMES = tuple(
         ("token", ""),
         ("key", ""),
         ("authorization", ""),
+        ("cookie", ""),
     ]
 )
 
@@ -88,31 +100,27 @@ _CODE = re.compile(r"[\[{(|>]|[a-z_.]+[(\[]|(?:self|this|os|settings|config|proc
 _WORDS = re.compile(r"[A-Za-z][a-z]*+(?:[-_./ ][A-Za-z][a-z]*+|[-_]v?\d{1,2}\b)*+[.!?:]*|[A-Z_]{1,15}")
 
 
-@cache
-def _pattern(sign: Sign) -> re.Pattern[str]:
-    literal = re.escape(sign.literal)
-    edge = (
-        rf"(?:(?<![A-Za-z0-9]{literal})|(?<=\\[nrt]{literal})|(?<=%[0-9A-F]{{2}}{literal}))" if sign.starts_word else ""
+def signs_in(text: str) -> Signs:
+    """Those whose literal is there, which in most text is none."""
+    lowered = text.lower()
+    return (
+        [sign for sign in SHAPES if sign.literal in text],
+        [sign for sign in HEADERS if sign.literal in lowered],
+        [sign for sign in NAMES if sign.literal in lowered],
     )
-    return re.compile(literal + edge + sign.rest, re.ASCII)
 
 
-def fold(text: str) -> str:
-    """Lower case, with every character still in its place."""
-    return text.replace("İ", "I").lower()
-
-
-def find(signs: list[Sign], text: str) -> Iterator[tuple[int, int]]:
+def find(signs: Signs, text: str) -> Iterator[tuple[int, int]]:
     """Where the credentials are."""
-    folded = fold(text)
-    for sign in signs:
-        haystack = text if sign in SHAPES else folded
-        if sign.literal not in haystack:
-            continue
-        if sign in NAMES:
-            yield from _named_values(_pattern(sign), text, folded)
-        else:
-            yield from (match.span(match.lastindex or 0) for match in _pattern(sign).finditer(haystack))
+    shapes, headers, names = signs
+    folded = text.replace("İ", "I").lower()  # the one letter that is longer in lower case
+    for group, haystack in (shapes, text), (headers, folded):
+        for sign in group:
+            if sign.literal in haystack:
+                yield from (match.span(match.lastindex or 0) for match in sign.pattern.finditer(haystack))
+    for sign in names:
+        if sign.literal in folded:
+            yield from _named_values(sign.pattern, text, folded)
 
 
 def _named_values(pattern: re.Pattern[str], text: str, folded: str) -> Iterator[tuple[int, int]]:
@@ -140,13 +148,9 @@ def _named_values(pattern: re.Pattern[str], text: str, folded: str) -> Iterator[
             yield value.span(value.lastindex or 0)
 
 
-def _letters(name: str) -> str:
-    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
-
-
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    letters = _letters(name)
+    letters = bare_name(name)
     return bool(_SECRET_NAME.search(letters) or (_DOUBTFUL_NAME.search(letters) and not _CURSOR_NAME.search(letters)))
 
 
@@ -154,4 +158,4 @@ def is_secret(name: str, value: str) -> bool:
     """Whether the value under a secret's name is one, and not a blank, a variable or a name."""
     if _STAND_IN.fullmatch(value.lower()) or (name.lower().endswith("pwd") and value.startswith("/")):
         return False
-    return bool(_SECRET_NAME.search(_letters(name))) or (len(value) >= 8 and not _WORDS.fullmatch(value))
+    return bool(_SECRET_NAME.search(bare_name(name))) or (len(value) >= 8 and not _WORDS.fullmatch(value))

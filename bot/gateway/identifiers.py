@@ -30,12 +30,16 @@ _THING = _any_of(
 _COMPOSED = _any_of(
     "query q sql promql jql expr expression filter selector pattern regex glob search keyword term command cmd script"
     " text message body content title subject summary description reason note comment thought question answer prompt"
-    " date time timestamp at since until duration window interval timezone cron schedule amount price format encoding"
+    " date time timestamp at since until duration window interval cron schedule amount price format encoding"
     " password nonce type unit locale model metric field"
 )
-_MADE_UP = _any_of("idempotency dedup dedupe correlation")
-_CREATING = _any_of("create new make add register write save upload put set tag rename copy clone fork generate export")
-_NAME = _any_of("name slug key label tag alias path file filename version destination to")
+_MADE_UP = _any_of("idempotency dedup dedupe")
+_NAME = _any_of("name slug key label tag alias path file filename")
+_CREATED_BY = {
+    **dict.fromkeys(["create", "new", "make", "register", "tag", "write", "save", "upload", "put", "export"], _NAME),
+    **dict.fromkeys(["set", "add"], _any_of("key label")),
+    **dict.fromkeys(["rename", "copy", "move", "clone"], _any_of("to destination dest target")),
+}
 _LINKING = _any_of("to for from in on with by")
 
 _NAME_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+")
@@ -63,19 +67,18 @@ def _walk(tool: Tool, shape: Shape, value: Any, path: str, name: str, marked: bo
             return
     if isinstance(value, dict):
         for key, item in value.items():
-            if key not in shape.fields and identifiers_in_text(key) == [key]:
+            is_identifier = key not in shape.fields and identifiers_in_text(key) == [key]
+            if is_identifier:
                 yield path, key
-            yield from _walk(tool, shape.field(key), item, path_to(path, key), key, marked)
+            yield from _walk(
+                tool, shape.field(key), item, path_to(path, key), "" if is_identifier else key[-64:], marked
+            )
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from _walk(tool, shape.item, item, path_to(path, index), name, marked)
     elif value is not None and not isinstance(value, bool):
         text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-        found = (
-            [text]
-            if marked
-            else _identifiers(tool, name, text, is_nested=path.partition("[")[0] != name or "." in path)
-        )
+        found = [text] if marked else _identifiers(tool, name, text, is_nested="." in path)
         if text and found and not _is_offered(shape, value) and (marked or not _is_dated(shape)):
             yield from ((path, identifier) for identifier in found)
 
@@ -118,27 +121,30 @@ def _words(name: str) -> list[str]:
 def _role(parameter: str, write_tool: str, is_nested: bool) -> _Role:
     words = _words(parameter) or [""]
     last = words[-1]
+    if "timezone" in "".join(words):
+        return _Role.FREE
     if last in _COMPOSED or _MADE_UP.intersection(words) or (last in _NUMBER and _COUNTED.intersection(words)):
         return _Role.FREE
-    is_id = last in _ID or (last in _NUMBER and len(words) > 1)
-    if (words[0] == "new" and last in _NAME) or _is_created(words, _words(write_tool), is_id, is_nested):
+    if (words[0] == "new" and last in _NAME) or _is_created(words, _words(write_tool), is_nested):
         return _Role.FREE
-    if is_id:
+    if last in _ID or (last in _NUMBER and len(words) > 1):
         return _Role.ID
-    is_thing = last in _THING or (last in ("name", "names", "key") and len(words) > 1 and words[-2] in _THING)
-    # "max_nodes" is a count.
-    return _Role.THING if is_thing and not last.endswith("s") and not _COUNTED.intersection(words) else _Role.OTHER
+    noun = words[-2] if last in ("name", "names", "key") and len(words) > 1 else last
+    is_count = noun.endswith("s") or _COUNTED.intersection(words)  # "nodes", "max_version"
+    return _Role.THING if noun in _THING and not is_count else _Role.OTHER
 
 
-def _is_created(words: list[str], tool_words: list[str], is_id: bool, is_nested: bool) -> bool:
+def _is_created(words: list[str], tool_words: list[str], is_nested: bool) -> bool:
     """`create_branch` makes up its `name` or `branch`, but not its `base_branch` or `repo_id`."""
-    verb = next((word for word in tool_words if word in _CREATING), None)
+    verb = next((word for word in tool_words if word in _CREATED_BY), None)
     if verb is None:
         return False
-    if not is_id and len(words) == 1 and words[0] in _NAME:
-        return verb not in ("set", "add", "rename", "copy", "clone") or words[0] in ("key", "label", "labels", "to")
+    if len(words) == 1 and words[0] in _CREATED_BY[verb]:
+        return True
     phrase = tool_words[: next((i for i, word in enumerate(tool_words) if word in _LINKING), len(tool_words))]
     noun = next((word for word in reversed(phrase) if word != verb), verb)
     if verb not in ("create", "new", "make", "register", "tag") or is_nested:
         return False
-    return words in ([noun], [noun, "name"], [noun, "key"], [noun, "id"], ["id"], ["tag", "name"])
+    return words in ([noun], [noun, "name"], [noun, "key"], [noun, "id"], ["id"], ["tag", "name"]) or (
+        words == ["version"] and noun in ("release", "tag")
+    )

@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 import orjson
 
 from bot.gateway import credentials
-from bot.gateway.credentials import HEADERS, NAMES, SHAPES, Sign
+from bot.gateway.credentials import Signs, signs_in
 from bot.gateway.rewriting import replace_spans, rewrite
 
 PLACEHOLDER = "[secret]"
@@ -33,7 +33,7 @@ class Masker:
     def mask(self, text: str) -> str:
         """Also replaces NUL and lone surrogates, which a database would refuse."""
         text = _storable(text)
-        return _mask(text, [form for form in self._forms if form in text], _signs_in(text))
+        return _mask(text, [form for form in self._forms if form in text], signs_in(text))
 
     def mask_data(self, value: Any) -> Any:
         """JSON data with its keys and strings masked. Data with nothing to mask may come back as the same object."""
@@ -45,29 +45,31 @@ class Masker:
         except orjson.JSONEncodeError:
             return rewrite(value, self.mask, _mask_field)
         forms = [form for form, serialised in self._forms.items() if serialised in whole]
-        signs = _signs_in(whole)
-        if not (forms or signs or "\\u0000" in whole):
+        signs = signs_in(whole)
+        if not (forms or any(signs) or "\\u0000" in whole):
             return value
-        return rewrite(value, lambda text: _mask(_storable(text), forms, signs), _mask_field)
+        masked: dict[str, str] = {}  # keys, and many values, come again in every row
+
+        def mask_once(text: str) -> str:
+            if text not in masked:
+                masked[text] = _mask(_storable(text), forms, signs)
+            return masked[text]
+
+        return rewrite(value, mask_once, _mask_field)
 
 
-def _signs_in(text: str) -> list[Sign]:
-    folded = text.lower()
-    return [sign for sign in SHAPES if sign.literal in text] + [s for s in HEADERS + NAMES if s.literal in folded]
-
-
-def _mask(text: str, forms: list[str], signs: list[Sign]) -> str:
+def _mask(text: str, forms: list[str], signs: Signs) -> str:
     spans = [match.span() for form in forms if form in text for match in re.finditer(re.escape(form), text)]
     if spans:
         # Shapes are looked for before and after: a secret may be part of a credential, or run into one.
         text = replace_spans(text, [*spans, *credentials.find(signs, text)], PLACEHOLDER)
-    if signs and (spans := list(credentials.find(signs, text))):
+    if any(signs) and (spans := list(credentials.find(signs, text))):
         text = replace_spans(text, spans, PLACEHOLDER)
     return text
 
 
 def _mask_field(name: str, value: Any) -> Any:
-    if not credentials.is_secret_name(name):
+    if not credentials.is_secret_name(name[-64:]):
         return value
     if isinstance(value, list):
         return [item if isinstance(item, list) else _mask_field(name, item) for item in value]

@@ -6,7 +6,7 @@ _CANDIDATE = re.compile(r"(?<![\w#.@+-])[#A-Za-z_.+-]*+[\d@][\w.@+-]*+", re.ASCI
 _ESCAPE = re.compile(r"\\(?:[nrt]|u[0-9a-fA-F]{4})|%[0-9A-F]{2}")
 _MAX_LENGTH = 254
 
-_HASH = r"(?=[a-f]*\d)(?=\d*[a-f]\d*[a-f]|\d*[a-f]\d)(?!\d+e\d{1,3}\b)[0-9a-f]{7,}+"
+_HASH = r"(?=[a-f]*\d)(?=\d*[a-f]\d*[a-f]|\d*[a-f]\d)(?!\de\d+\b)[0-9a-f]{7,}+"
 _IDENTIFIER = re.compile(
     r"[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"
     r"|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
@@ -28,6 +28,7 @@ _ORDINARY = re.compile(
     r"|(?:pt?)?(?:\d+[wdhms])+|\d+x\d+|\d{8}t\d+z?|\d{4}[qh]\d|[qh]\d(?:fy)?-?\d+|0x[0-9a-f]+"
     r"|(?:mid|early|late|pre|post|year|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}-\d+"
     r"|\d\d(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\d*"
+    r"|(?-i:[a-z_-]+[-_](?:20\d\d[01]\d[0-3]\d|\d{2,3}00))"  # logs-20240515, retry_after_3600
     r"|127\.0\.0\.1|0\.0\.0\.0|255\.[\d.]+|utf8mb4|secp\w+|git@.*|.*@example\.(?:com|org)|.*\.(?:png|jpg|svg)",
     re.IGNORECASE,
 )

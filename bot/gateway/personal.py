@@ -3,11 +3,10 @@
 import hmac
 import json
 import re
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal
 
-from bot.gateway.rewriting import rewrite
+from bot.gateway.rewriting import bare_name, rewrite
 
 Kind = Literal["email", "phone", "card"]
 
@@ -20,7 +19,9 @@ _EMAIL = re.compile(
     rf"(?:(?<!{_LOCAL})(?<!\\)|(?<=\\[nrt]))(?<!://)(?!git@){_LOCAL}{{1,64}}+(?:'{_LOCAL}{{1,64}}+)?@"
     r"(?:[A-Za-z0-9À-ɏ-]{1,63}+\.){1,8}(?!(?:png|jpg|svg|webp|service)\b)[A-Za-z]{2,24}+(?![0-9])"
 )
-_JSON_FIELD = re.compile(r'"(?P<name>[\w -]{1,64}+)":\s{0,8}(?P<value>"(?:[^"\\]|\\.){0,4096}+"|-?\d[\d.]{0,40}+)')
+_JSON_KEY = re.compile(r'"([\w -]{1,64}+)":\s{0,8}+')
+_JSON = json.JSONDecoder(strict=False)
+_MAX_FIELD_CHARACTERS = 16_000
 _DIGITS = re.compile(r"[0-9][0-9 ().-]{5}")
 _START = r"(?=[+(\d])(?:(?<![\w#+-])(?<!\d[./:])|(?<=\\[nrt]))"
 _END = r"(?![\w]|[.:/-]\d)"
@@ -30,10 +31,10 @@ _CARD = re.compile(
 _CARD_BRAND = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6\d)\d{14}|3[47]\d{13}|3[068]\d{12}|(?:4\d|62)\d{17}")
 _PHONE = re.compile(
     rf"{_START}(?:(?P<evident>"
-    r"\+[1-9]\d{0,2}[ .-]?(?:\(\d{1,4}\)[ .-]?)?\d{1,12}(?:[ .-]\d{2,8}){0,4}"
+    r"\+[1-9]\d{9,14}|\+[1-9]\d{0,2}[ .-]?(?:\(\d{1,4}\)[ .-]?)?\d{1,12}(?:[ .-]\d{2,8}){0,4}"
     r"|(?:1[ .-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d-\d{3}-|[2-9]\d\d\.\d{3}\.)\d{4}"
     r"|0[1-9]\d{1,3} \d{3,4} ?\d{3,4}|0[1-9](?: \d\d){4}|1[3-9]\d[ -]\d{4}[ -]\d{4}"
-    rf")|\(?\d{{2,15}}\)?(?:[ -]\d{{2,8}}){{0,3}}){_END}",
+    rf")|(?=[\d ()-]{{7}})(?:\(\d{{2,5}}\) ?)?\d{{2,15}}(?:[ -]\d{{2,8}}){{0,3}}){_END}",
     re.ASCII,
 )
 _NOT_A_PHONE = re.compile(r"\+?\d+\.\d+|\d{4}-\d\d-\d\d.*|\d\d-\d\d-\d{4}.*|\+?\d{1,3}(?:\.\d{1,3}){3}")
@@ -60,29 +61,29 @@ class Tokenizer:
     def __init__(self, key: bytes, kinds: Collection[Kind], fields: Collection[str]) -> None:
         self._key = key
         self._kinds = kinds
-        self._fields = {_letters(field) for field in fields}
+        self._fields = {bare_name(field) for field in fields}
 
     def hide(self, text: str, found: dict[str, str]) -> str:
         """`found` gains each token and its value."""
         if self._fields and '":' in text:
-            text = _JSON_FIELD.sub(lambda field: self._hide_json_field(field, found), text)
+            text = self._hide_json_fields(text, found)
         if "email" in self._kinds and "@" in text:
             text = _EMAIL.sub(lambda email: self._token("email", email[0], found), text)
         if _DIGITS.search(text):
             if "card" in self._kinds:
-                text = _CARD.sub(lambda n: self._token("card", n[0], found) if _is_card(n) else n[0], text)
+                text = self._hide_numbers("card", _CARD, _is_card, text, found)
             if "phone" in self._kinds:
-                text = _PHONE.sub(lambda n: self._token("phone", n[0], found) if _is_phone(n) else n[0], text)
+                text = self._hide_numbers("phone", _PHONE, _is_phone, text, found)
         return text
 
     def hide_data(self, value: Any, found: dict[str, str]) -> Any:
         return rewrite(value, lambda text: self.hide(text, found), lambda name, item: self._field(name, item, found))
 
     def _field(self, name: str, value: Any, found: dict[str, str]) -> Any:
-        if _letters(name) in self._fields:
+        if bare_name(name) in self._fields:
             return self._hide_whole(value, found)
         if isinstance(value, int | str) and _DIGITS.match(text := str(value)):
-            # Bare digits are a phone number, or are no card number, only by their label.
+            # Only its label tells that a run of digits is a phone number.
             labelled = f"{name}: "
             hidden = self.hide(labelled + text, found)
             if hidden != labelled + text and hidden.startswith(labelled):
@@ -99,24 +100,43 @@ class Tokenizer:
         # An address keeps the token that it has everywhere else.
         return self._token("email" if _EMAIL.fullmatch(text) else "personal", reveal(text, found), found)
 
-    def _hide_json_field(self, field: re.Match[str], found: dict[str, str]) -> str:
+    def _hide_json_fields(self, text: str, found: dict[str, str]) -> str:
         """Many tools return their JSON as text."""
-        if _letters(field["name"]) not in self._fields:
-            return field[0]
-        value = field["value"]
-        with suppress(ValueError):
-            value = json.loads(value, strict=False)
-        return field[0].removesuffix(field["value"]) + json.dumps(self._hide_whole(value, found))
+        pieces, done = [], 0
+        for key in _JSON_KEY.finditer(text):
+            if key.start() >= done and bare_name(key[1]) in self._fields:
+                rest = text[key.end() : key.end() + _MAX_FIELD_CHARACTERS]
+                try:
+                    value, length = _JSON.raw_decode(rest)
+                    hidden = self._hide_whole(value, found)
+                except (ValueError, RecursionError):  # cut off, so the rest of the line goes
+                    line = rest.partition("\n")[0]
+                    hidden, length = self._hide_whole(line, found), len(line)
+                pieces += [text[done : key.end()], json.dumps(hidden, ensure_ascii=False)]
+                done = key.end() + length
+        return "".join(pieces) + text[done:]
+
+    def _hide_numbers(
+        self,
+        kind: str,
+        pattern: re.Pattern[str],
+        is_one: Callable[[re.Match[str]], bool],
+        text: str,
+        found: dict[str, str],
+    ) -> str:
+        pieces, done, position = [], 0, 0
+        while number := pattern.search(text, position):
+            position = number.start() + 1  # a real one may begin inside a false one
+            if is_one(number):
+                pieces += [text[done : number.start()], self._token(kind, number[0], found)]
+                done = position = number.end()
+        return "".join(pieces) + text[done:]
 
     def _token(self, kind: str, value: str, found: dict[str, str]) -> str:
         digest = hmac.digest(self._key, value.encode(errors="replace"), "sha256").hex()
         token = f"[{kind}:{digest[:_DIGEST_DIGITS]}]"
         found[token] = value
         return token
-
-
-def _letters(name: str) -> str:
-    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
 def _label(number: re.Match[str]) -> str:

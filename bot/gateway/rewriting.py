@@ -12,7 +12,7 @@ def rewrite(
     change_field: Callable[[str, Any], Any] = lambda name, value: value,
     depth: int = 0,
 ) -> Any:
-    """A copy in which every field has been through `change_field`, and then every key and string through `change_text`."""
+    """A copy with each field put through `change_field`, then each key and string through `change_text`."""
     if isinstance(value, str):
         return change_text(value)
     if not isinstance(value, dict | list | tuple):
@@ -31,6 +31,11 @@ def rewrite(
             new_name += f" ({len(changed) + 1})"
         changed[new_name] = rewrite(change_field(label, item), change_text, change_field, depth + 1)
     return changed
+
+
+def bare_name(name: str) -> str:
+    """The same for api_key, apiKey and API-Key."""
+    return name.lower().replace("_", "").replace("-", "").replace(" ", "")
 
 
 def replace_spans(text: str, spans: Iterable[tuple[int, int]], replacement: str) -> str:

@@ -9,7 +9,7 @@ from bot.slack.mrkdwn import escape
 from tools.contract import Json
 
 _MENTION = re.compile(r"<@([A-Z0-9_]++)(?:\|[^<>]*+)?>")
-_MARKUP = re.compile(r"<([^<>|\s]++)(?:\|([^<>]*+))?>|&(?:amp|lt|gt);")
+_MARKUP = re.compile(r"<([^<>|\s][^<>|]*+)(?:\|([^<>]*+))?>|&(?:amp|lt|gt);")
 _DATE = re.compile(r"!date\^(\d{1,11})\^")
 _WORD = re.compile(r"[^\W_]+")
 

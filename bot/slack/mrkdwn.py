@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_MAX_PARSED_CHARACTERS = 200_000  # a longer text is sent as it is
-_MAX_NESTING = 60
+_MAX_PARSED_CHARACTERS = 100_000  # a longer text is sent as it is
+_MAX_NESTING = 30
+_MAX_OPEN_BRACKETS = 100  # the parser searches anew for the end of each, and coloured logs are full of them
 _MAX_SPAN = 2000  # a link or inline code must fit in one section
 _MAX_COLUMN_WIDTH = 60
 
@@ -104,6 +105,10 @@ def _paragraph(text: str) -> list[Segment]:
     return [Segment(piece, is_code=index % 2 == 1) for index, piece in enumerate(text.split(_CODE_EDGE)) if piece]
 
 
+def _has_inline_syntax(source: str) -> bool:
+    return bool(_INLINE_SYNTAX.search(source)) and source.count("[") - source.count("]") <= _MAX_OPEN_BRACKETS
+
+
 def _inline_tokens(source: str) -> list["Token"]:
     """Emphasis that was never meant, as in 2*3*4 or __init__.py, is turned back into text."""
     parser = _parser()
@@ -132,7 +137,7 @@ def _text_at(tokens: list["Token"], index: int) -> str:
 
 
 def _inline(source: str, bold: bool = False) -> str:
-    text = _styled(_inline_tokens(source), bold) if _INLINE_SYNTAX.search(source) else _prose(source)
+    text = _styled(_inline_tokens(source), bold) if _has_inline_syntax(source) else _prose(source)
     return f"*{text}*" if bold and text and "\n" not in text and _CODE_EDGE not in text else text
 
 
@@ -240,7 +245,7 @@ def _table(stream: Iterator["Token"], lines: list[str]) -> str:
             to_the_right.append(token.attrs.get("style") == "text-align:right")
         elif token.type == "inline":
             cell = _LINE_BREAK_TAG.sub(" ", token.content)
-            rows[-1].append(_plain(_inline_tokens(cell), with_urls=True) if _INLINE_SYNTAX.search(cell) else cell)
+            rows[-1].append(_plain(_inline_tokens(cell), with_urls=True) if _has_inline_syntax(cell) else cell)
     if any(len(_CELL_BORDER.findall(source.strip("> \t").strip("|"))) >= len(to_the_right) for source in sources):
         return "\n".join(sources)  # the parser drops cells that have no heading
     widths = [min(max(map(_width, column)), _MAX_COLUMN_WIDTH) for column in zip(*rows, strict=True)]
