@@ -230,8 +230,9 @@ async def test_the_driver_knows_who_is_notified_and_what_is_fetched(slack, clien
 def test_methods_agree_with_slacks_reference(test_data):
     methods = SlackStandIn().api.methods
     references = {path.stem: json.loads(path.read_text()) for path in (test_data / "slack/methods").glob("*.json")}
-    assert len(both := methods.keys() & references.keys()) > 15
+    both = methods.keys() & references.keys()
+    assert len(both) > 15
     for name in both:
         reference, required = references[name], set(methods[name].required.split())
         assert set(reference["args"]["required"]) - {"token"} <= required <= set(reference["args"]["properties"]), name
-        assert reference["json_input_supported"] or not methods[name].takes_json, name
+        assert reference.get("json_input_supported", False) == methods[name].takes_json, name

@@ -54,11 +54,13 @@ class WebApi:
             "users.info": Method(self._user_info, "", "users:read", takes_json=False),
             "users.list": Method(self._users, "", "users:read", takes_json=False),
             "usergroups.list": Method(self._groups, "", "usergroups:read"),
-            "usergroups.users.list": Method(self._group_members, "usergroup", "usergroups:read"),
+            "usergroups.users.list": Method(self._group_members, "usergroup", "usergroups:read", takes_json=False),
             "views.open": Method(self._open_view, "trigger_id view"),
             "views.update": Method(self._update_view, "view"),
             "files.info": Method(self._file_info, "file", "files:read", takes_json=False),
-            "files.getUploadURLExternal": Method(self._begin_upload, "filename length", "files:write", False),
+            "files.getUploadURLExternal": Method(
+                self._begin_upload, "filename length", "files:write", takes_json=False
+            ),
             "files.completeUploadExternal": Method(self._complete_upload, "files", "files:write"),
         }
 

@@ -138,10 +138,10 @@ class Link:
         }
         if attempt.kind == EVENT:
             envelope |= {"retry_attempt": attempt.retry, "retry_reason": "timeout" if attempt.retry else ""}
-        ack = self._acks[envelope_id] = asyncio.get_running_loop().create_future()
+        self._acks[envelope_id] = asyncio.get_running_loop().create_future()
         try:
             await self.sockets[next(self._turns) % len(self.sockets)].send(envelope)
-            return await ack
+            return await self._acks[envelope_id]
         finally:
             del self._acks[envelope_id]
 
