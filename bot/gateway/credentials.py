@@ -54,7 +54,7 @@ SHAPES = (
     Sign("hf_", r"[A-Za-z0-9]{30,}+", True),
     Sign("eyJ", rf"(?<!-eyJ)(?<!_eyJ){_TOKEN}{{8,}}+\.{_TOKEN}{{8,}}+\.{_TOKEN}*+", True),
     Sign("-----BEGIN ", _KEY_LABEL + _KEY_BODY),
-    Sign("://", r"""[^\s/:"'\[]{0,128}+:(?!\d+[?#,]|[$<{*])([^\s/"]{1,256})@"""),
+    Sign("://", r"""[^\s/:"'\[]{0,128}+:(?!\d+[?#,]|\$?[{<]|\$[A-Z_]+@|\*+@)([^\s/"]{1,256})@"""),
 )
 
 # The signs below are looked for in lower-case text.
@@ -94,7 +94,7 @@ _CURSOR_NAME = re.compile(
     r"|backward|scroll|after|before|delta|change|sequence|idempotency|client|request)token$"
 )
 _STAND_IN = re.compile(
-    r"null|none|nil|true|false|yes|no|[*x•.]*|\$\{?[a-z_]+\}?|\$\d|<.*>|\{\{.*|\[(?:secret|redacted)\]?"
+    r"(?i:null|none|nil|true|false|yes|no|[*x•.]*|\[(?:secret|redacted)\]?)|\$(?:\{\w+\}?|[A-Z_]+|\d)|<.*>|\{\{.*"
 )
 _CODE = re.compile(r"[\[{(|>]|[a-z_.]+[(\[]|(?:self|this|os|settings|config|process)\.|(?:str|string)$")
 _WORDS = re.compile(r"[A-Za-z][a-z]*+(?:[-_./ ][A-Za-z][a-z]*+|[-_]v?\d{1,2}\b)*+[.!?:]*|[A-Z_]{1,15}")
@@ -156,6 +156,6 @@ def is_secret_name(name: str) -> bool:
 
 def is_secret(name: str, value: str) -> bool:
     """Whether the value under a secret's name is one, and not a blank, a variable or a name."""
-    if _STAND_IN.fullmatch(value.lower()) or (name.lower().endswith("pwd") and value.startswith("/")):
+    if _STAND_IN.fullmatch(value) or (name.lower().endswith("pwd") and value.startswith("/")):
         return False
     return bool(_SECRET_NAME.search(bare_name(name))) or (len(value) >= 8 and not _WORDS.fullmatch(value))

@@ -79,6 +79,7 @@ def test_a_credential_is_known_by_its_label(template):
 
 def test_a_password_may_be_a_word_or_hold_punctuation():
     assert masker.mask("db:\n  password: swordfish\n") == "db:\n  password: [secret]\n"
+    assert masker.mask("password=$ecret db://u:$ecret@h") == "password=[secret] db://u:[secret]@h"
     assert masker.mask("password=a&b;c!") == "password=[secret]"
     assert masker.mask("amqp://u:p@ss@host") == "amqp://u:[secret]@host"
 
