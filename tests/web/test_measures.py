@@ -1,0 +1,65 @@
+"""The measures, against conversations whose counts are known."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from storage import measures, tallies
+from storage.measures import Filter
+from storage.records import Event, Run
+from tests.support.model import call, calls, fail, say
+
+
+def figures(found):
+    return {name: (one.value, one.sample) for name, one in found.items()}
+
+
+async def test_each_measure_counts_what_it_says(bot, slack, model, shop):
+    await bot.start('[profiles.ops]\nchannels = ["ops"]\ntools = ["*"]\nescalate_to = ["U0SAM"]', tools=shop.tools)
+    dana = slack.user("dana")
+    model.will(call("get_order"), call("get_order", order_id="ORD-1042"), say("Delivered."))
+    await dana.says("@bot where is ORD-1042?")
+    model.will(calls(call("get_order", order_id="ORD-404"), call("get_order", order_id="ORD-1042")), say("One."))
+    await dana.says("@bot and ORD-404, or ORD-1042?")
+    for label in ("Approve", "Reject"):
+        model.will(call("add_note", order_id="ORD-1042", text=label), say("Noted."))
+        await slack.user("noor").clicks((await dana.says("@bot note ORD-1042")).approval_card, label)
+    model.will(fail(401))
+    await dana.says("@bot hello")
+
+    found = figures(await measures.measure(bot.db))
+
+    assert found["task_completion"] == (4 / 5, 5)
+    assert found["first_try_success"] == (2 / 4, 4)
+    assert found["invalid_calls"] == (1 / 6, 6)
+    assert found["recovery_after_retry"] == (1, 1)
+    assert found["mean_steps"] == (9 / 5, 5)
+    assert found["hand_offs"] == (1 / 5, 5)
+    assert found["rejections"] == (1 / 2, 2)
+    assert figures(await measures.measure(bot.db, Filter(profile="ops"))) == found
+    assert figures(await measures.measure(bot.db, Filter(release="other")))["task_completion"] == (None, 0)
+
+
+async def test_any_range_of_time_counts_each_run_once_even_one_that_ended_twice(bot):
+    await bot.start()
+    times = [0, 1, 3599, 3600, 3601, 7199, 7200, 9000, 10800]
+    for at in times + times[2:5]:
+        run = Run(f"r{at}", "thread", "C1", None, at, at, at)
+        await bot.db.write(lambda tx, run=run: tallies.add(tx, run, []))
+
+    for since in times:
+        for until in times:
+            found = await measures.measure(bot.db, Filter(since, until))
+            assert found["runs"].value == sum(since <= at < until for at in times)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 3), st.booleans(), st.integers(1, 3))))
+def test_no_share_is_ever_over_the_whole(made):
+    happened = [
+        Event("r", 0, "call", {"tool": tool, "step": step, "code": None if worked else "NO", "attempts": attempts})
+        for tool, step, worked, attempts in sorted(made, key=lambda one: one[1])
+    ]
+
+    tally = tallies.count(Run("r", "thread", "C1", None, 0, 0, 0), happened)
+
+    assert tally.recovered <= tally.retried <= tally.first_tries - tally.first_successes <= tally.calls
