@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.agent.routing import Router
 from bot.config.schema import Config
@@ -61,7 +62,7 @@ class Intake:
         app = AsyncApp(
             name="handrail",
             logger=logging.getLogger("slack"),
-            client=self._api.client,
+            client=AsyncWebClient(base_url=settings.slack_api_url, session=self._api.session),  # only opens sockets
             authorize=authorize,
             signing_secret=settings.slack_signing_secret or None,
             request_verification_enabled=not settings.slack_app_token,
