@@ -6,11 +6,11 @@ from collections import defaultdict
 from typing import Any
 
 from bot.agent import budgets
-from bot.agent.tokens import estimate_tokens
 from bot.config.schema import Config
 from bot.gateway.masking import Masker
 from bot.gateway.retries import ATTEMPTS, Breaker, with_retries
 from bot.gateway.session import Session
+from bot.gateway.tokens import estimate_tokens
 from bot.models.interface import Fault, Model, ModelError, Reply, Request, Usage
 from storage.clock import Clock
 

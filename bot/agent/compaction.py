@@ -4,10 +4,10 @@ from bot.agent import summary, transcript
 from bot.agent.asking import Asking
 from bot.agent.context import Frame, conversation_tokens
 from bot.agent.prompt import as_data
-from bot.agent.tokens import estimate_tokens
 from bot.config.schema import Config
 from bot.gateway.masking import Masker
 from bot.gateway.session import Session
+from bot.gateway.tokens import estimate_tokens
 from bot.models.interface import ModelError, Request, Usage
 from storage import threads
 from storage.records import Message

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from bot.agent import prompt, transcript
-from bot.agent.tokens import estimate_tokens
 from bot.config.schema import Config
 from bot.gateway import stages
 from bot.gateway.masking import Masker
 from bot.gateway.offer import Offer, offer_for, shared_id
 from bot.gateway.results import iso, to_json
 from bot.gateway.session import Session
+from bot.gateway.tokens import estimate_tokens
 from bot.models.interface import Request
 from storage.records import Entry
 from tools.contract import Json

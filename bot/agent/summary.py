@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from bot.agent.tokens import estimate_tokens
 from bot.gateway.identifiers import appears, identifiers_in_text
 from bot.gateway.provenance import text_of
+from bot.gateway.tokens import estimate_tokens
 from storage.records import Message
 from tools.contract import Json
 

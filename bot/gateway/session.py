@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from bot.agent.tokens import estimate_tokens
 from bot.config.profiles import Budget, Profile
+from bot.gateway.tokens import estimate_tokens
 from storage import ledger, runs, spend, threads, workspace
 from storage.database import Database, Operation
 from storage.records import Body, Entry, Event, Incoming, Json, Message, Run, Thread, WorkspaceFile
