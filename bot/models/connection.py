@@ -1,6 +1,7 @@
 """Bytes to a model server and text back, through the openai SDK. Only this module imports it."""
 
 import asyncio
+from functools import cache
 
 import aiohttp
 import httpx2
@@ -23,7 +24,6 @@ class Connection:
         if url.scheme not in ("http", "https") or not url.host:
             raise ModelError(Fault.REFUSED, "OPENAI_BASE_URL must be an address such as http://localhost:11434/v1.")
         self._timeout_seconds = timeout_seconds
-        self._options: openai.RequestOptions = {} if api_key else {"headers": {"Authorization": openai.omit}}
         self._client = openai.AsyncOpenAI(
             base_url=url,
             api_key=api_key or "unused",
@@ -34,13 +34,19 @@ class Connection:
                 follow_redirects=False,
             ),
         )
+        # Each header is copied several times a call, and those that describe this machine are of no use to a server.
+        unsent = [name for name in self._client.default_headers if name.lower().startswith("x-stainless")]
+        unsent += ["x-stainless-retry-count", *([] if api_key else ["Authorization"])]
+        self._options: openai.RequestOptions = {"headers": dict.fromkeys(unsent, openai.omit)}
+        # Joined once, which the SDK would do on every call. A query, such as Azure's api-version, stays last.
+        self._url_of = cache(lambda path: str(url.copy_with(path=url.path.rstrip("/") + path)))
 
     async def post(self, path: str, content: bytes) -> str:
         """The typed `create()` would walk and copy every message on every call; `post()` sends what it is given."""
         try:
             async with asyncio.timeout(self._timeout_seconds):  # for the whole call, which a trickle can't stretch
                 response = await self._client.post(
-                    path, cast_to=httpx2.Response, content=content, options=self._options
+                    self._url_of(path), cast_to=httpx2.Response, content=content, options=self._options
                 )
         except openai.APIStatusError as error:
             raise classify(error.status_code, _text(error.response), error.response.headers) from None

@@ -96,7 +96,7 @@ def _is_printed_call(text: str, tools: Sequence[Json]) -> bool:
         printed = [orjson.loads(piece) for piece in _WRAPPING.split(text) if piece.strip()]
     except orjson.JSONDecodeError:
         # No answer opens with this tag, so what follows is a call even where it is broken or not JSON.
-        return text.startswith("<tool_call>") and any(name in text for name in names)
+        return text.startswith("<tool_call>")
     return _is_call(printed, names)
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from itertools import takewhile
 from typing import Any
 
 from bot.models.replies import text_of
@@ -117,8 +118,9 @@ def _show_result(turn: Turn, call: Call) -> str:
 
 
 def _list_tools(schemas: list[Json]) -> str:
+    schemas = list(takewhile(lambda schema: schema["name"] != "ask_user", schemas))  # the built-in ones start there
     if not schemas:
-        return f"{_INTRODUCTION} I have no tools here."
+        return f"{_INTRODUCTION} None of your tools is offered here."
     lines = [f"- `{_usage(schema)}`: {_first_line(schema.get('description', ''))}" for schema in schemas[:LISTED_TOOLS]]
     if len(schemas) > LISTED_TOOLS:
         lines.append(f"- and {len(schemas) - LISTED_TOOLS} more")

@@ -185,3 +185,10 @@ async def test_embeddings_come_back_in_order_however_many(chat, server):
 def test_the_bot_can_start_without_waiting_for_the_sdk():
     program = "import sys, bot.models.client as c; c.OpenAIModel('chat', None, 'k'); print('openai' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+async def test_a_base_url_may_end_in_a_slash_or_a_query(connect, server):
+    server.always(say("Hi."))
+
+    for ending in ("/", "?api-version=1"):
+        assert (await connect(url=server.url + ending).complete(asking())).message["content"] == "Hi."

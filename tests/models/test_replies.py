@@ -69,6 +69,7 @@ async def test_a_call_from_a_truncated_reply_never_gets_through_even_if_it_parse
         f"<tool_call>\n{PRINTED}\n</tool_call>\n<tool_call>{PRINTED}</tool_call>",
         "<tool_call><function=get_order></function></tool_call>",
         f"[{PRINTED}]",
+        '<tool_call>\n{"name": "',
         f'{{"type": "function", "function": {PRINTED}}}',
         '{"name": "get_order", "parameters": {}}',
     ],
@@ -169,3 +170,10 @@ def test_however_a_stream_is_cut_its_calls_come_out_whole(values, size, indexed)
     reply = chat_wire.decode(merge_stream(events(*chunks, chunk("tool_calls"))), asking())
 
     assert [call["function"]["arguments"] for call in calls_of(reply)] == arguments
+
+
+async def test_a_reply_that_used_the_whole_cap_is_truncated_whatever_the_server_calls_it(responses, server):
+    server.always(raw({"status": "completed", "output": [CALLED], "usage": {"input_tokens": 9, "output_tokens": 20}}))
+
+    assert (await failure(responses, asking(max_output_tokens=20))).fault is Fault.MALFORMED
+    assert calls_of(await responses.complete(asking(max_output_tokens=21)))
