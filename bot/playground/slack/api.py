@@ -51,7 +51,7 @@ class WebApi:
             "conversations.info": Method(self._channel_info, "channel", takes_json=False),
             "conversations.members": Method(self._members, "channel", takes_json=False),
             "conversations.open": Method(self._open_dm, "", "im:write"),
-            "users.info": Method(self._user_info, "", "users:read", takes_json=False),
+            "users.info": Method(self._user_info, "user", "users:read", takes_json=False),
             "users.list": Method(self._users, "", "users:read", takes_json=False),
             "usergroups.list": Method(self._groups, "", "usergroups:read"),
             "usergroups.users.list": Method(self._group_members, "usergroup", "usergroups:read", takes_json=False),
@@ -164,7 +164,7 @@ class WebApi:
         return {"channel": {"id": self._workspace.dm(person).id}}
 
     def _user_info(self, args: Json) -> Json:
-        return {"user": self._person(args.get("user", "")).wire()}
+        return {"user": self._person(args["user"]).wire()}
 
     def _users(self, args: Json) -> Json:
         page, more = page_of([each for each in self._workspace.people.values() if each.team_id == TEAM_ID], args)
