@@ -1,0 +1,139 @@
+// Draws the page from the store, each time that it changes.
+
+import { addComposer } from "./composer.js";
+import { $, h, icon, plural, reconcile } from "./dom.js";
+import { avatar, showMessages } from "./messages.js";
+import { showModal } from "./modal.js";
+import { showTables } from "./panel.js";
+import { act, bot, channel, connect, go, open, person, store, toast } from "./store.js";
+
+const roomForPanel = matchMedia("(min-width: 1000px)");
+let panelOpen = roomForPanel.matches;
+let justStarted = null; // a thread whose reply box takes the focus once it is drawn
+const readUpTo = new Map(); // by viewer and channel
+
+const channelField = addComposer($("#channel"), "Message", post);
+const threadField = addComposer($("#thread"), "Reply", (text, files) => say({ text, files, thread_ts: open.thread }));
+
+const title = (place) => (place.kind === "im" ? bot().realName : place.name);
+const label = (place) => (place.kind === "im" ? title(place) : `#${place.name}`);
+const reachesBot = (text) => channel().kind === "im" || new RegExp(`^/|@(bot|${bot().name})\\b`).test(text);
+const say = (message) => act({ do: "say", channel: channel().id, ...message });
+
+async function post(text, files) {
+  const answer = await say({ text, files });
+  if (answer?.ts) {
+    justStarted = answer.ts;
+    go({ thread: answer.ts });
+    if (!reachesBot(text)) toast(`In a channel, Handrail answers when you mention @${bot().name}.`);
+  }
+  return answer;
+}
+
+const suggest = (text) => post(reachesBot(text) ? text : `@${bot().name} ${text}`);
+
+function showSidebar(isOpen) {
+  $("#menu").setAttribute("aria-expanded", isOpen);
+  document.body.toggleAttribute("data-sidebar", isOpen);
+}
+
+function setPanel(isOpen) {
+  panelOpen = isOpen;
+  store.render();
+}
+
+function channelButton({ id, kind, name, shared, current, unread }) {
+  function onclick() {
+    showSidebar(false);
+    go({ channel: id, thread: null });
+  }
+  const attributes = { "aria-current": current && "page", "aria-label": name, "data-unread": unread, onclick };
+  return h("button.place", attributes, icon(kind), name, shared && h("span.tag", null, "external"));
+}
+
+function personChoice(id) {
+  const who = person(id);
+  function onchange() {
+    showSidebar(false);
+    go({ as: id });
+  }
+  const role = store.state.roles[id];
+  return h(
+    "label.person",
+    null,
+    h("input", { type: "radio", name: "person", checked: id === store.state.me, onchange }),
+    avatar(who),
+    h("span", null, h("b", null, who.realName), role && h("small", null, role)),
+  );
+}
+
+function drawSidebar({ me, channels, people }) {
+  const places = channels.map((place) => {
+    const all = place.messages.flatMap((each) => [each, ...each.replies]);
+    const newest = all.reduce((latest, each) => (each.user !== me && each.ts > latest ? each.ts : latest), "");
+    const current = place === channel();
+    if (current) readUpTo.set(me + place.id, newest);
+    const unread = newest > (readUpTo.get(me + place.id) ?? "");
+    return { id: place.id, kind: place.kind, name: title(place), shared: place.shared, current, unread };
+  });
+  reconcile($("#channels"), places.filter((place) => place.kind !== "im"), channelButton);
+  reconcile($("#dms"), places.filter((place) => place.kind === "im"), channelButton);
+  reconcile($("#people"), people.filter((who) => !who.isBot).map((who) => who.id), personChoice);
+}
+
+function drawChannel({ me, suggestions }, place) {
+  const direct = place.kind === "im";
+  $("#channel-name").replaceChildren(icon(place.kind), title(place));
+  $("#channel-about").textContent = direct ? "Direct message" : plural(place.members.length, "member") + (place.shared ? ", shared with another company" : "");
+  channelField.placeholder = `Message ${label(place)}`;
+  for (const line of document.querySelectorAll(".speaker")) line.textContent = `as ${person(me).realName}`;
+
+  const messages = place.messages.map((each) => ({ ...each, inChannel: true, isOpen: each.ts === open.thread }));
+  messages.push(...place.notes.filter((note) => !note.thread_ts));
+  $("#welcome").hidden = messages.length > 0;
+  $("#welcome-hint").textContent = `${direct ? "Write to it" : `Mention @${bot().name}`}${suggestions.length ? ", or pick a prompt below" : " to begin"}.`;
+  reconcile($("#suggestions"), suggestions, (text) => h("button.chip", { title: text, onclick: () => suggest(text) }, text));
+  showMessages($("#channel"), place.id, messages);
+}
+
+function drawThread(place, root) {
+  $("#thread-about").textContent = label(place);
+  threadField.placeholder = "Reply…";
+  if (justStarted === root.ts) {
+    justStarted = null;
+    if (!channelField.value) threadField.focus();
+  }
+  showMessages($("#thread"), root.ts, [{ ...root, replies: [] }, ...root.replies, ...place.notes.filter((note) => note.thread_ts === root.ts)]);
+}
+
+function drawPanel({ tables, panelError }) {
+  const button = $("#show-panel");
+  button.setAttribute("aria-expanded", panelOpen);
+  const changed = showTables(tables, panelError);
+  button.toggleAttribute("data-unread", !panelOpen && (changed || button.hasAttribute("data-unread")));
+}
+
+store.render = () => {
+  const { state, lost } = store;
+  const place = channel();
+  const root = place.messages.find((each) => each.ts === open.thread);
+  $("#thread").hidden = !root;
+  $("#panel").hidden = !state.tables || !panelOpen;
+  $("#show-panel").hidden = !state.tables;
+  $("#panel-title").textContent = state.panelTitle;
+  $("#model").textContent = state.model;
+  $("#status").textContent = lost ? "Disconnected. Is the demo running?" : state.online ? "" : "The bot is offline";
+  drawSidebar(state);
+  drawChannel(state, place);
+  if (root) drawThread(place, root);
+  if (state.tables) drawPanel(state);
+  showModal(state.modal);
+};
+
+$("#menu").onclick = () => showSidebar(!document.body.hasAttribute("data-sidebar"));
+$("main").onclick = () => showSidebar(false);
+$("#close-thread").onclick = () => go({ thread: null });
+$("#show-panel").onclick = () => setPanel(!panelOpen);
+$("#close-panel").onclick = () => setPanel(false);
+roomForPanel.onchange = () => setPanel(roomForPanel.matches);
+connect();
