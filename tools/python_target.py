@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from tools.specs import is_credential, without_password
+from tools.targets import is_credential, without_password
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 _MUTATORS = {"add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popitem", "remove"}

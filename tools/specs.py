@@ -13,21 +13,7 @@ from tools.contract import Effect, Json
 MAX_RESULT_BYTES = 20_000_000
 SLOT = re.compile(r"\{([A-Za-z_][\w-]*)\}")
 
-_CREDENTIAL = re.compile(
-    r"(?:^|[_-])(?:token|secret|pass|pwd|pat|credentials?|auth|authorization|cookie|signature|sig)(?:$|[_-](?!ur[il]))"
-    r"|passw(?:or)?d|(?:api|access|private|signing|app|application)[_-]?(?:key|token)|^key$",
-    re.IGNORECASE,
-)
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "ash", "fish"}
-
-
-def is_credential(name: str) -> bool:
-    """Whether a variable, header or flag of this name holds something that is rotated, not something acted on."""
-    return bool(_CREDENTIAL.search(name))
-
-
-def without_password(text: str) -> str:
-    return re.sub(r"(://[^/@:\s\"]*):[^/@\s\"]*@", r"\1@", text)
 
 
 def _web_url(url: str) -> str:
@@ -64,6 +50,7 @@ class McpSpec(_Spec):
     headers: Headers = {}
     read: list[str] = []  # the server's own names for the tools that need no approval
     trust_annotations: bool = False
+    errors_change_nothing: bool = False  # whether a write that reports an error is known to have changed nothing
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
@@ -103,6 +90,11 @@ class CommandSpec(DeclaredTool):
         if slots[0]:
             raise ValueError("the program, which is first in `argv`, can't hold a slot")
         for place, word in enumerate(self.argv[:-1]):
+            may_vanish = not all(map(self.is_always_given, slots[place + 1]))
+            if may_vanish and re.fullmatch(r"--?\w[\w-]*", word) and not self.argv[place + 1].startswith("-"):
+                raise ValueError(
+                    f"an optional slot after {word} could leave that flag bare. Join them, as in --a={{b}}"
+                )
             after_shell = any(PurePath(earlier).name in _SHELLS for earlier in self.argv[:place])
             if after_shell and re.fullmatch(r"-[a-z]*c[a-z]*", word) and slots[place + 1]:
                 example = '["sh", "-c", \'echo "$1"\', "sh", "{name}"]'
@@ -170,7 +162,7 @@ class SqlSpec(_Spec):
     url: str
     description: str = ""  # what the database holds, for the model
     max_rows: Annotated[int, Field(gt=0)] = 10_000
-    timeout_seconds: Annotated[float, Field(gt=0)] | None = None  # default: as for any tool
+    timeout_seconds: Annotated[float, Field(gt=0)] = 10
 
     @model_validator(mode="after")
     def _is_supported(self) -> Self:

@@ -1,0 +1,100 @@
+"""A temporary PostgreSQL on loopback: the `postgres_server` fixture, or `with PostgresServer() as server`."""
+
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+def find_programs():
+    """The folder that holds initdb, or None."""
+    if on_path := shutil.which("initdb"):
+        return Path(on_path).resolve().parent
+    installed = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    return max((path.parent for path in installed), key=lambda path: float(path.parent.name), default=None)
+
+
+class PostgresServer:
+    def __init__(self):
+        self._programs = find_programs()
+        if self._programs is None:
+            raise RuntimeError("PostgreSQL is not installed: there is no initdb")
+        self._numbers = itertools.count(1)
+        self._account = _unprivileged_account()
+
+    def __enter__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="handrail-postgres-"))
+        if self._account:
+            os.chown(self._folder, self._account["user"], self._account["group"])
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        try:
+            self._run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+            with (self._folder / "data/postgresql.conf").open("a") as settings:
+                settings.write(f"listen_addresses = '127.0.0.1'\nport = {self.port}\nunix_socket_directories = ''\n")
+                settings.write("fsync = off\nfull_page_writes = off\nmax_connections = 200\n")
+            self.start()
+        except BaseException:
+            shutil.rmtree(self._folder)
+            raise
+        return self
+
+    def __exit__(self, *error):
+        if (self._folder / "data/postmaster.pid").exists():
+            self.stop("immediate")
+        shutil.rmtree(self._folder)
+
+    def create_database(self):
+        """The URL of a new, empty database."""
+        name = f"test_{next(self._numbers)}"
+        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", name)
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    def start(self):
+        self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-w")
+
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "-D", "data", "-m", mode, "-w")
+
+    def restart(self):
+        """Drops every connection, and keeps the data and the port."""
+        self.stop()
+        self.start()
+
+    def _run(self, program, *arguments):
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+        command = [self._programs / program, *arguments]
+        done = subprocess.run(
+            command, cwd=self._folder, env=environment, capture_output=True, text=True, check=False, **self._account
+        )
+        if done.returncode:
+            log = self._folder / "log"
+            raise RuntimeError(f"{program} failed: {done.stderr}{log.read_text()[-2000:] if log.exists() else ''}")
+
+
+def _unprivileged_account():
+    """PostgreSQL refuses to run as root."""
+    if os.name != "posix" or os.geteuid() != 0:
+        return {}
+    import pwd
+
+    try:
+        account = pwd.getpwnam("postgres")
+    except KeyError:
+        account = pwd.getpwnam("nobody")
+    return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if find_programs() is None:
+        give_up = pytest.fail if os.environ.get("HANDRAIL_TEST_NO_SKIPS") else pytest.skip
+        give_up("PostgreSQL is not installed: there is no initdb")
+    with PostgresServer() as server:
+        yield server

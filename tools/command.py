@@ -1,0 +1,135 @@
+"""A tool that runs one fixed program, with no shell."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from tools.contract import Effect, Json, OutcomeUnknown, SetupError, Tool, ToolContext, ToolError
+from tools.slots import as_text, checked_name, fill, invalid, schema_of, with_defaults
+from tools.specs import MAX_RESULT_BYTES, SLOT, CommandSpec
+from tools.targets import public_argv, public_settings
+
+INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT", "USERPROFILE", "TEMP")
+ERROR_CHARACTERS = 1500
+LAST_OUTPUT_SECONDS = 0.5
+
+
+def command_tool(name: str, spec: CommandSpec, base: Path) -> Tool:
+    async def validate(context: ToolContext, arguments: Json) -> None:
+        _argv(spec, arguments)
+
+    async def run(context: ToolContext, arguments: Json) -> str:
+        return await _run(spec, _argv(spec, arguments), base, context)
+
+    return Tool(
+        name=checked_name(name, f"command.{name}"),
+        description=spec.description,
+        parameters=schema_of(spec, f"command.{name}"),
+        effect=spec.effect,
+        idempotent=spec.idempotent,
+        target=json.dumps([public_argv(spec.argv), public_settings(spec.env), str(base.resolve())]),
+        run=run,
+        validator=validate,
+    )
+
+
+def check_command(name: str, spec: CommandSpec, base: Path) -> None:
+    """For `handrail doctor`. It runs nothing."""
+    program = spec.argv[0]
+    if not shutil.which(base.resolve() / program if "/" in program else program, path=spec.env.get("PATH")):
+        raise SetupError(f"[command.{name}] can't find the program `{program}`. Install it, or give its full path.")
+
+
+def _argv(spec: CommandSpec, arguments: Json) -> list[str]:
+    values, argv = with_defaults(spec, arguments), []
+    for template in spec.argv:
+        name = next((name for name in SLOT.findall(template) if name in spec.params), None)
+        if name is None:
+            argv.append(template)
+            continue
+        is_list = SLOT.fullmatch(template) and isinstance(values.get(name), list)
+        for word in map(as_text, values[name]) if is_list else [fill(template, spec, values)]:
+            if word is not None:
+                # Even after `--`, which may belong to a program that only passes the rest on.
+                becomes_flag = word.startswith("-") and not template.startswith("-")
+                if becomes_flag and word not in spec.params[name].get("enum", ()):
+                    raise invalid(name, "can't start with a dash, which the program would read as a flag")
+                if "\0" in word:
+                    raise invalid(name, "can't hold a NUL character")
+                argv.append(word)
+    return argv
+
+
+class _Output(asyncio.SubprocessProtocol):
+    def __init__(self, *, stop_when_full: bool) -> None:
+        self.streams = {1: bytearray(), 2: bytearray()}
+        self.is_cut = False
+        self.finished, self.closed = asyncio.Event(), asyncio.Event()
+        self._stop_when_full = stop_when_full
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        room = MAX_RESULT_BYTES - sum(map(len, self.streams.values()))
+        self.streams[fd] += data[:room]
+        if len(data) > room:
+            self.is_cut = True
+            if self._stop_when_full:
+                self.finished.set()
+
+    def process_exited(self) -> None:
+        self.finished.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set()
+
+    def text(self) -> str:
+        out, errors = (stream.decode(errors="replace") for stream in self.streams.values())
+        text = f"{out}\n[stderr]\n{errors}" if out and errors else out or errors
+        return f"[Cut: only the first {MAX_RESULT_BYTES // 10**6} MB of output.]\n{text}" if self.is_cut else text
+
+
+async def _run(spec: CommandSpec, argv: list[str], base: Path, context: ToolContext) -> str:
+    reads = spec.effect is Effect.READ
+    environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | spec.env
+    if context.idempotency_key:
+        environment["HANDRAIL_IDEMPOTENCY_KEY"] = context.idempotency_key
+    try:
+        process, output = await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Output(stop_when_full=reads),  # a write is never killed for saying too much
+            *argv,
+            stdin=subprocess.DEVNULL,
+            cwd=base,
+            env=environment,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "its arguments are not valid text"
+        raise ToolError("COMMAND_NOT_STARTED", f"`{argv[0]}` could not be started: {cause}. Tell the user.") from error
+    try:
+        await output.finished.wait()
+        if (code := process.get_returncode()) is not None:
+            # A service that it started may keep the pipes open for good.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(output.closed.wait(), LAST_OUTPUT_SECONDS)
+    finally:
+        if not output.finished.is_set() or process.get_returncode() is None:
+            _kill_group(process.get_pid())
+        process.close()
+    if code is None or code in spec.ok_exit_codes:
+        return output.text()
+    ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+    message = f"`{argv[0]}` {ending}. {output.text()[-ERROR_CHARACTERS:]}".strip()
+    if reads or code in spec.unchanged_exit_codes:
+        raise ToolError("COMMAND_FAILED", message)
+    raise OutcomeUnknown(message)
+
+
+def _kill_group(leader: int) -> None:
+    if sys.platform != "win32":  # there, closing the transport ends the program, but not its children
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)

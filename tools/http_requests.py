@@ -1,0 +1,81 @@
+"""Turning a call's arguments into a request that stays on its endpoint."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, unquote, urlencode
+
+from yarl import URL
+
+from tools.contract import Json
+from tools.slots import as_text, fill, invalid, with_defaults
+from tools.specs import SLOT, EndpointSpec
+
+_LEFT_OUT = object()
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: URL
+    body: Any = None
+    is_form: bool = False
+
+
+def request_for(base: URL, spec: EndpointSpec, arguments: Json) -> Request:
+    values = with_defaults(spec, arguments)
+    query, body = _fill_all(spec.query, spec, values), _fill_all(spec.body, spec, values)
+    unplaced = {name: values[name] for name in spec.unplaced if name in values}
+    if spec.method in ("GET", "DELETE"):
+        query |= unplaced
+    elif unplaced:
+        body = (body or {}) | unplaced
+    return Request(spec.method, url_under(base, _path(spec, values), query), body, spec.form)
+
+
+def url_under(base: URL, path: str, query: Json) -> URL:
+    return URL.build(
+        scheme=base.scheme,
+        authority=base.raw_authority,
+        path=base.raw_path.rstrip("/") + quote(path, safe="/%:@!$&'()*+,;="),
+        query_string="&".join(filter(None, [base.raw_query_string, as_form(query)])),
+        encoded=True,
+    )
+
+
+def as_form(fields: Json) -> str:
+    """A list repeats its key, and an object's fields become `key[field]`."""
+
+    def pairs(key: str, value: Any) -> list[tuple[str, str]]:
+        if isinstance(value, dict):
+            return [pair for field, item in value.items() for pair in pairs(f"{key}[{field}]", item)]
+        if isinstance(value, list):
+            return [pair for item in value for pair in pairs(key, item)]
+        return [] if value is None else [(key, as_text(value))]
+
+    return urlencode([pair for key, value in fields.items() for pair in pairs(key, value)], quote_via=quote)
+
+
+def _path(spec: EndpointSpec, values: Json) -> str:
+    for name in SLOT.findall(spec.path):
+        # Many servers decode a path before they route it, some twice, so quoting alone is not enough.
+        parts = re.split(r"[/\\]", unquote(as_text(values[name])))
+        if values[name] is None or any(not part.partition(";")[0].strip(". \t\r\n\0") for part in parts):
+            raise invalid(name, "goes into a path, so no part of it can be empty or only dots")
+        if len(parts) > 1 and not {"pattern", "enum"} & spec.params[name].keys():
+            raise invalid(name, "goes into a path, so it can't hold a slash")
+    return fill(spec.path, spec, values, lambda text: quote(text, safe="")) or ""
+
+
+def _fill_all(template: Any, spec: EndpointSpec, values: Json) -> Any:
+    if isinstance(template, dict):
+        filled = {key: _fill_all(item, spec, values) for key, item in template.items()}
+        return {key: item for key, item in filled.items() if item is not _LEFT_OUT}
+    if isinstance(template, list):
+        return [item for each in template if (item := _fill_all(each, spec, values)) is not _LEFT_OUT]
+    if not isinstance(template, str):
+        return template
+    if slot := SLOT.fullmatch(template):
+        return values.get(slot[1], _LEFT_OUT)  # alone, a slot keeps its value's type
+    text = fill(template, spec, values)
+    return _LEFT_OUT if text is None else text

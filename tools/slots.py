@@ -1,0 +1,59 @@
+"""Parameters that config spells out, and the `{slots}` that they fill."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+
+from tools.contract import Json, SetupError, ToolError
+from tools.specs import SLOT, DeclaredTool
+
+MAX_NAME_LENGTH = 64
+VALID_NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_NAME_LENGTH}}}")
+_KEYWORDS = {*Draft202012Validator.VALIDATORS, "default", "description", "title", "examples", "then", "else"}
+
+
+def checked_name(name: str, table: str) -> str:
+    if not VALID_NAME.fullmatch(name):
+        raise SetupError(f"[{table}] gives the tool name `{name}`. Use at most 64 ASCII letters, digits, _ and -.")
+    return name
+
+
+def schema_of(spec: DeclaredTool, table: str) -> Json:
+    properties = {name: {k: v for k, v in each.items() if k != "optional"} for name, each in spec.params.items()}
+    for name, described in properties.items():
+        try:
+            Draft202012Validator.check_schema(described)
+        except SchemaError as error:
+            hint = " Parameters are required unless `optional = true`." if "required" in error.path else ""
+            raise SetupError(f"`{table}.params.{name}` is not valid JSON Schema: {error.message}.{hint}") from error
+        # JSON Schema ignores words that it doesn't know, so a misspelt limit would not hold.
+        if unknown := [key for key in described if key not in _KEYWORDS and not key.startswith("x-")]:
+            raise SetupError(f"`{table}.params.{name}` has the unknown key `{unknown[0]}`.")
+    required = [name for name, each in spec.params.items() if "default" not in each and not each.get("optional")]
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+
+def with_defaults(spec: DeclaredTool, arguments: Json) -> Json:
+    return {name: each["default"] for name, each in spec.params.items() if "default" in each} | arguments
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(as_text, value))
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))  # JSON Schema lets 5.0 pass as an integer
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def fill(template: str, spec: DeclaredTool, values: Json, quote: Callable[[str], str] = str) -> str | None:
+    """None where an optional parameter was left out. Braces that name no parameter stay as they are."""
+    if any(name in spec.params and values.get(name) is None for name in SLOT.findall(template)):
+        return None
+    return SLOT.sub(lambda slot: quote(as_text(values[slot[1]])) if slot[1] in spec.params else slot[0], template)
+
+
+def invalid(name: str, problem: str) -> ToolError:
+    return ToolError("INVALID_ARGUMENTS", f"`{name}` {problem}. Nothing ran.")
