@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.config.loading import check_prices, load_config, parse_config
+from bot.config.loading import check_fit_to_run, load_config, parse_config
 from bot.config.settings import Settings, load_dotenv
 from tools.contract import SetupError
 
@@ -39,7 +39,7 @@ def parse(tmp_path):
 )
 def test_a_bad_config_is_refused_by_name(parse, text, named):
     with pytest.raises(SetupError) as refusal:
-        parse(text, EMPTY="")
+        check_fit_to_run(parse(text, EMPTY=""), Settings())
 
     assert named in str(refusal.value)
 
@@ -89,7 +89,7 @@ def test_a_cap_on_money_needs_every_models_price(parse):
     config = parse('[daily_cost]\ntotal = 5\n[model]\nfallback = "spare"\n[prices.main]\ninput = 1\noutput = 2')
 
     with pytest.raises(SetupError, match="spare"):
-        check_prices(config, Settings(model="main"))
+        check_fit_to_run(config, Settings(model="main"))
 
 
 def test_files_saved_on_windows_read_the_same(tmp_path, monkeypatch):
@@ -153,4 +153,4 @@ def test_any_config_is_read_or_refused_with_a_message(tmp_path_factory, lines):
     try:
         assert parse_config(text, tmp_path_factory.getbasetemp() / "handrail.toml", {}).budget.steps > 0
     except SetupError as refusal:
-        assert "`" in str(refusal) or "nobody may ask" in str(refusal)
+        assert "`" in str(refusal)

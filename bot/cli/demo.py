@@ -1,8 +1,28 @@
 """`handrail demo`"""
 
-from bot.cli.common import ConfigOption
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.common import execute, until_stopped
 
 
-def command(config: ConfigOption = None) -> None:
+def command(
+    config: Annotated[
+        Path | None, typer.Option(help="Load your own handrail.toml, or one Python file of tools.", show_default=False)
+    ] = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="For the chat page. By default, any free one.", show_default=False)
+    ] = 0,
+) -> None:
     """Try the real bot in a local playground, with no account or key."""
-    raise NotImplementedError
+    execute(_serve(config, port))
+
+
+async def _serve(config_path: Path | None, port: int) -> None:
+    from bot.cli.wiring.playground import playground
+
+    async with playground(config_path, port) as url:
+        typer.echo(f"The playground is at {url}\nPress Ctrl-C to stop. Nothing is kept.")
+        await until_stopped()

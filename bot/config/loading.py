@@ -42,8 +42,6 @@ def parse_config(text: str, path: Path, environment: Mapping[str, str] = os.envi
     except ValidationError as error:
         raise SetupError(f"{path}: {describe_errors(error)}") from error
     config._folder, config._secrets = path.resolve().parent, secrets
-    if config.has_tools and not config.askers:
-        raise SetupError(f'{path} has tools, but nobody may ask. Set `users`: user or group ids, or ["*"].')
     return config
 
 
@@ -60,8 +58,11 @@ def describe_errors(error: ValidationError) -> str:
     return "; ".join(lines) + "."
 
 
-def check_prices(config: Config, settings: Settings) -> None:
-    """A cap on money means nothing for a model whose price is unknown."""
+def check_fit_to_run(config: Config, settings: Settings) -> None:
+    """What the bot needs of a config, beyond its being well formed."""
+    if config.has_tools and not config.askers:
+        raise SetupError(f'{FILE_NAME} has tools, but nobody may ask. Set `users`: user or group ids, or ["*"].')
+    # A cap on money means nothing for a model whose price is unknown.
     budgets = [config.budget, *(profile.budget for profile in config.profiles.values() if profile.budget)]
     if any(budget.cost for budget in budgets) or config.daily_cost.model_dump(exclude_none=True):
         named = [settings.model, config.model.fallback, config.model.summary]

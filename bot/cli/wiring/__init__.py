@@ -2,20 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from bot.agent.engine import Engine
 from bot.cli.wiring import abilities, observability, releases, triggers
 from bot.cli.wiring.parts import Bot
 from bot.config.links import Links
-from bot.config.loading import check_prices
+from bot.config.loading import check_fit_to_run
 from bot.config.schema import Config
 from bot.config.settings import Settings
 from bot.gateway.masking import Masker
 from bot.gateway.privacy import Privacy
 from bot.gateway.sources import Sources
 from bot.models.client import OpenAIModel
+from bot.models.interface import ModelError
 from bot.slack.api import SlackApi
 from bot.slack.chat import SlackChat
 from bot.slack.clicks import Clicks
@@ -24,6 +25,7 @@ from bot.slack.connection import HttpConnection, SocketConnection, check_tokens,
 from bot.slack.delivery import Delivery
 from bot.slack.directory import SlackDirectory
 from bot.slack.intake import Intake
+from bot.slack.markdown import format_answer
 from bot.slack.rendering import Renderer
 from bot.web.server import WebServer
 from storage import flags
@@ -35,7 +37,7 @@ from storage.database import Database
 async def running_bot(settings: Settings, config: Config, clock: Clock | None = None) -> AsyncIterator[Bot]:
     """Raises SetupError or StorageError if it can't start. Leaving the block drains."""
     check_tokens(settings)
-    check_prices(config, settings)
+    check_fit_to_run(config, settings)
     masker = Masker([*settings.secrets, *config.secrets])
     async with AsyncExitStack() as stack:
         model = OpenAIModel(settings.model_api, settings.model_url, settings.model_key, config.model.timeout_seconds)
@@ -85,6 +87,13 @@ async def running_bot(settings: Settings, config: Config, clock: Clock | None = 
         delivery.pump.open = True
         await engine.start()
         await connection.open()
-        loading = asyncio.create_task(model.prepare())  # the SDK is slow to import, and acks need not wait for it
+        loading = asyncio.create_task(_warm_up(model))
         stack.callback(loading.cancel)
         yield bot
+
+
+async def _warm_up(model: OpenAIModel) -> None:
+    """Slow imports that the first answer needs, and the first ack need not wait for."""
+    with suppress(ModelError):  # each run will fail with it, and say why
+        await model.prepare()
+    await asyncio.to_thread(format_answer, "*ready*")

@@ -1,0 +1,76 @@
+"""The real bot, joined to the Slack stand-in and its chat page."""
+
+import dataclasses
+import logging
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.cli import logs
+from bot.cli.wiring import running_bot
+from bot.config.loading import load_config
+from bot.config.schema import Config, Tools
+from bot.config.settings import Settings, load_dotenv
+from bot.gateway.masking import Masker
+from bot.playground import script, shop
+from bot.playground.cast import ROLES, cast
+from bot.playground.model_server import ModelServer
+from bot.playground.page import add_page
+from bot.playground.slack import SlackStandIn
+from tools.contract import SetupError
+
+# These point at the real workspace, its database or its address.
+IGNORED = ("SLACK_", "HANDRAIL_DATABASE_URL", "HANDRAIL_HOST", "HANDRAIL_PUBLIC_URL")
+
+
+@asynccontextmanager
+async def playground(config_path: Path | None, port: int) -> AsyncIterator[str]:
+    """Yields the chat page's URL."""
+    load_dotenv(Path.cwd())
+    settings = Settings.from_environment(
+        {"HANDRAIL_PORT": "0"}
+        | {name: value for name, value in os.environ.items() if value and not name.startswith(IGNORED)}
+    )
+    config = _config_at(config_path or shop.TOOLS_FILE)
+    logs.configure(Masker([*settings.secrets, *config.secrets]), logging.WARNING)
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="handrail-demo-")))
+        shop.create_shop(shop_path := folder / "shop.db")
+        os.environ["HANDRAIL_SHOP_DB"] = str(shop_path)
+        label = f"Model: {settings.model}"
+        if not (settings.model_key or settings.model_url):
+            await (scripted := ModelServer(script.respond)).start()
+            stack.push_async_callback(scripted.close)
+            settings, label = dataclasses.replace(settings, model_url=scripted.url), "Scripted model"
+            config.model.embeddings = None
+
+        slack = SlackStandIn()
+        cast(config, slack.workspace)
+        page = add_page(
+            slack,
+            model_label=label,
+            suggestions=["What can you do?"] if config_path else script.SUGGESTIONS,
+            people_notes=ROLES,
+            panel=None if config_path else partial(shop.shop_panel, shop_path),
+        )
+        stack.push_async_callback(slack.close)
+        try:
+            await slack.start(port)
+        except OSError as error:
+            raise SetupError(f"Can't listen on port {port}: {error.strerror}. Choose another with --port.") from error
+        settings = dataclasses.replace(
+            settings,
+            slack_bot_token=slack.bot_token,
+            slack_app_token=slack.app_token,
+            slack_api_url=slack.api_url,
+            database_url=f"sqlite:///{folder / 'handrail.db'}",
+        )
+        await stack.enter_async_context(running_bot(settings, config))
+        yield page.url
+
+
+def _config_at(path: Path) -> Config:
+    return Config(tools=Tools(python=[str(path)])) if path.suffix == ".py" else load_config(path)
