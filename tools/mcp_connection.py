@@ -80,14 +80,22 @@ class Connection:
                 await self._rest(pause)
 
     async def _connect_and_hold(self) -> None:
+        has_ended = asyncio.Event()
+
+        def hung_up() -> None:
+            has_ended.set()
+            self.drop(client)
+
         async def heard(message: Any) -> None:
             if isinstance(message, ToolListChangedNotification):
                 self._wake.set()
 
-        streams = transport(self._spec, self._base, self._last_words, on_end=lambda: self.drop(client))
+        streams = transport(self._spec, self._base, self._last_words, on_end=hung_up)
         client = Client(streams, message_handler=heard, cache=None, validate_tool_results=False)
         async with asyncio.timeout(START_SECONDS) as starting, client:
             await self.relist(client)
+            if has_ended.is_set():
+                raise RuntimeError("it stopped right after starting")
             starting.reschedule(None)
             self._client = client
             self._release_waiters()

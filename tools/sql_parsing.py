@@ -37,5 +37,17 @@ def possible_function_names(sql: str) -> set[str]:
     return {word.lower() for word in (*words, *re.findall(r'\b(\w++)"?\s*+\(', sql))}
 
 
+def with_strict_quotes(sql: str) -> str:
+    """SQLite reads a misspelt "column" as text, so its sum would be 0. In backticks it is an error."""
+    from sqlglot import TokenType, tokenize
+
+    parts, done = [], 0
+    for token in tokenize(sql, read="sqlite"):
+        if token.token_type is TokenType.IDENTIFIER and sql[token.start] == '"':
+            parts += [sql[done : token.start], f"`{token.text.replace('`', '``')}`"]
+            done = token.end + 1
+    return "".join([*parts, sql[done:]])
+
+
 def read_only(advice: str) -> ToolError:
     return ToolError("READ_ONLY", f"This database is read-only here, and nothing ran. {advice}")

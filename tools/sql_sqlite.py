@@ -9,6 +9,7 @@ from pathlib import Path
 from tools.contract import TemporaryError, ToolError
 from tools.python_calls import in_own_thread
 from tools.specs import MAX_RESULT_BYTES
+from tools.sql_parsing import with_strict_quotes
 from tools.sql_rows import Rows, too_slow
 
 STEPS_BETWEEN_CHECKS = 2000
@@ -48,7 +49,7 @@ class Sqlite:
             connection.set_progress_handler(
                 lambda: abandoned.is_set() or time.monotonic() > deadline, STEPS_BETWEEN_CHECKS
             )
-            cursor = connection.execute(sql)
+            cursor = connection.execute(with_strict_quotes(sql))
             rows.take([column[0] for column in cursor.description or ()], cursor)
 
     def _explain(self, error: sqlite3.Error) -> ToolError:
