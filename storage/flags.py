@@ -33,5 +33,5 @@ def frozen_by(tx: Transaction) -> str | None:
 def set_frozen(tx: Transaction, frozen: bool, admin: str) -> None:
     put(tx, FROZEN, admin if frozen else None)
     events.record(tx, "", "frozen" if frozen else "unfrozen", by=admin)
-    for (card,) in tx.rows("SELECT DISTINCT card FROM ledger WHERE state = 'approved'"):
+    for (card,) in tx.rows("SELECT DISTINCT card FROM ledger WHERE state IN ('proposed', 'approved')"):
         outbox.refresh(tx, card)

@@ -77,13 +77,14 @@ class Message(Record):
 @dataclass(slots=True)
 class WorkspaceFile(Record):
     TABLE: ClassVar = "files"
-    KEY: ClassVar = ("thread", "name")
+    KEY: ClassVar = ("thread", "name", "part")
 
     thread: str
     name: str
     run: str
     is_source: bool
     text: str
+    part: int = 0  # a large file is several rows, so that no one statement holds up the event loop
 
 
 class Origin(StrEnum):

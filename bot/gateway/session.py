@@ -109,7 +109,7 @@ class Session:
         """Put a file in the thread's workspace, and return its handle."""
         number = self.thread.notes["files"] = self.thread.notes.get("files", 0) + 1
         file = WorkspaceFile(self.thread.id, f"f{number}-{name[-80:]}", self.run.id, is_source, text)
-        self._journal.files.append(file)
+        self._journal.files += workspace.parts_of(file)
         return file.name
 
     async def file(self, name: str) -> WorkspaceFile | None:
@@ -138,10 +138,17 @@ class Session:
             if self.abandoned:
                 raise runs.FencedError(self.run.id)
             try:
+                while len(self._journal.files) > workspace.PARTS_IN_A_COMMIT:
+                    await self.db.write(self._write_parts)
                 return await self.db.write(lambda tx: self._write(tx, then))
             except BaseException:
                 self.abandoned = True  # memory is now ahead of the database, so recovery must start from storage
                 raise
+
+    def _write_parts(self, tx: Transaction) -> None:
+        runs.fence(tx, self.run)
+        workspace.store(tx, self._journal.files[: workspace.PARTS_IN_A_COMMIT])
+        del self._journal.files[: workspace.PARTS_IN_A_COMMIT]
 
     def _write(self, tx: Transaction, then: Callable[[Transaction], T]) -> T:
         journal, self._journal = self._journal, _Journal()
@@ -156,7 +163,7 @@ class Session:
             self.thread.active_at = tx.now
             tx.save(self.thread, *_THREAD_COLUMNS)
         tx.insert(*journal.messages)
-        tx.insert(*journal.files)
+        workspace.store(tx, journal.files)
         tx.insert(*journal.bodies, on_conflict="DO NOTHING")
         tx.insert(*journal.events)
         if journal.tokens or journal.cost:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import re
 from collections.abc import Awaitable, Callable
 
@@ -59,6 +60,8 @@ class Intake:
         async def authorize() -> AuthorizeResult:
             return authorized  # Bolt would otherwise call auth.test again, ahead of the first ack
 
+        # Bolt would find these by itself, warn about the token, and set up OAuth for a client id.
+        hidden = {name: os.environ.pop(name) for name in ("SLACK_BOT_TOKEN", "SLACK_CLIENT_ID") if name in os.environ}
         app = AsyncApp(
             name="handrail",
             logger=logging.getLogger("slack"),
@@ -68,6 +71,7 @@ class Intake:
             request_verification_enabled=not settings.slack_app_token,
             process_before_response=True,
         )
+        os.environ.update(hidden)
         app.event(re.compile("^(message|app_mention)$"))(self._on_message)
         app.action(ANY)(self._on_button)
         app.view(ANY)(self._on_modal)

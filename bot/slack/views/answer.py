@@ -14,7 +14,7 @@ def view(run: Run, extensions: int, entries: list[Entry], trace_url: str) -> lis
     if extensions < run.extensions:
         extended = run.report["extended"][extensions]
         return [Part([section(f"{escape(extended['reason'])} {mention(extended['by'])} extended it.")], "Extended")]
-    if run.outcome == Outcome.REFUSED:
+    if run.outcome == Outcome.REFUSED and not entries:
         whom = f" Ask {mentions(run.report['ask'])} for access." if run.report.get("ask") else ""
         return [Part([section(escape(run.report["reason"]) + whom)], escape(run.report["reason"]))]
     parts = (

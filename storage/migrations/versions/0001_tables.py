@@ -65,7 +65,12 @@ def _conversations() -> None:
     )
     index("messages_unfolded", "messages", "thread seq", "NOT folded")
     table(
-        "files", "thread name", *columns(TEXT, "thread name run"), *columns(BOOL, "is_source"), *columns(TEXT, "text")
+        "files",
+        "thread name part",
+        *columns(TEXT, "thread name run"),
+        *columns(INT, "part"),
+        *columns(BOOL, "is_source"),
+        *columns(TEXT, "text"),
     )
     table("personal_data", "thread token", *columns(TEXT, "thread token value"))
 
