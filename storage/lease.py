@@ -1,7 +1,9 @@
 """A process's claim to be alive. Everything that it holds is its own for as long as this lasts."""
 
+import asyncio
 import time
 
+from storage.database import Database
 from storage.ids import new_id
 from storage.transaction import Transaction
 
@@ -18,16 +20,26 @@ class Lease:
         """Whether what was claimed under that name is surely still ours."""
         return worker == self.worker and self._renewed is not None and time.monotonic() - self._renewed < self.seconds
 
-    def renew(self, tx: Transaction) -> None:
+    def renew(self, db: Database) -> asyncio.Future[float]:
+        """A renewal counts only once it is committed: on a full disk the statement works, and the commit fails."""
+        renewal = db.write(self._renew)
+        renewal.add_done_callback(self._confirm)
+        return renewal
+
+    def _confirm(self, renewal: asyncio.Future[float]) -> None:
+        if not renewal.cancelled() and renewal.exception() is None:
+            self._renewed = renewal.result()
+
+    def _renew(self, tx: Transaction) -> float:
         moment = time.monotonic()
         if not tx.run("UPDATE workers SET seen_at = :now WHERE id = :id", id=self.worker, now=tx.now):
             self.worker = new_id()  # others gave us up for dead, and took what we held
             tx.run("INSERT INTO workers (id, seen_at) VALUES (:id, :now)", id=self.worker, now=tx.now)
         if self._renewed is not None and moment - self._renewed > self.seconds / 2:
             self._steady_since = moment  # the database may have been away, so others get time to come back too
-        self._renewed = moment
         if moment - self._steady_since >= self.seconds / 2:
             tx.run("DELETE FROM workers WHERE seen_at < :before", before=tx.now - self.seconds)
+        return moment
 
     def alive(self, tx: Transaction) -> set[str]:
         alive = {worker for (worker,) in tx.rows("SELECT id FROM workers")}

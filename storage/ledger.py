@@ -9,6 +9,8 @@ from storage.states import WRITE_MOVES, Doubt, IllegalMoveError, WriteState
 from storage.transaction import Transaction
 
 OPEN = "state IN ('proposed', 'approved', 'unknown')"  # spelt as in its index
+FROZEN = "EXISTS (SELECT 1 FROM flags WHERE name = 'frozen')"
+RULING_SECONDS = 86400
 
 
 def of_run(tx: Transaction, run_id: str) -> list[Entry]:
@@ -60,7 +62,9 @@ def undecided_cards(tx: Transaction, for_user: str = "") -> list[Entry]:
 
 
 def has_proposed(tx: Transaction, run_id: str) -> bool:
-    return bool(tx.rows("SELECT 1 FROM ledger WHERE run = :run AND state = 'proposed' LIMIT 1", run=run_id))
+    """A call that a freeze holds back counts too: it waits on people, and its requester can still correct it."""
+    sql = f"SELECT 1 FROM ledger WHERE run = :run AND (state = 'proposed' OR (state = 'approved' AND {FROZEN})) LIMIT 1"
+    return bool(tx.rows(sql, run=run_id))
 
 
 def latest_twin(tx: Transaction, entry: Entry, since: float) -> Entry | None:
@@ -107,10 +111,12 @@ def redraw(tx: Transaction, entry: Entry) -> None:
 def start(tx: Transaction, entry: Entry, run: Run) -> bool:
     """Mark a write as started, if nothing has overtaken its approval. Commit this before the tool runs."""
     if not tx.run(
-        """UPDATE ledger SET state = 'started', owner = :owner, attempts = attempts + 1, doubt = NULL, changed_at = :now
+        f"""UPDATE ledger
+           SET state = 'started', owner = :owner, attempts = attempts + 1, doubt = NULL, progress = '',
+               changed_at = :now
            WHERE id = :id AND owner IS NULL AND expires_at > :now
              AND (state = 'approved' OR (state = 'unknown' AND doubt = 'rerun'))
-             AND NOT EXISTS (SELECT 1 FROM flags WHERE name = 'frozen')
+             AND NOT {FROZEN}
              AND EXISTS (SELECT 1 FROM runs WHERE runs.id = ledger.run AND epoch = :epoch AND runs.state = 'running'
                                               AND cancelled_by IS NULL)""",
         id=entry.id,
@@ -132,10 +138,10 @@ def withdraw(tx: Transaction, entries: Sequence[Entry], note: str) -> None:
 
 
 def ask_for_ruling(tx: Transaction, run: Run, entry: Entry) -> None:
-    tx.update(entry, doubt=Doubt.ASKED, expires_at=max(entry.expires_at, tx.now + 86400))
+    tx.update(entry, doubt=Doubt.ASKED, expires_at=max(entry.expires_at, tx.now + RULING_SECONDS))
     key = f"{entry.id}:{entry.attempts}"  # a new attempt in doubt is news, and gets a new message
     outbox.add_to_thread(tx, run, outbox.Kind.RULING, entry.id, key=f"ruling:{key}", attempt=entry.attempts)
-    for (person,) in tx.rows("SELECT channel FROM outbox WHERE ref = :card AND thread IS NULL", card=entry.card):
+    for person in _approvers_elsewhere(tx, run, entry):
         outbox.add(
             tx,
             outbox.Kind.RULING,
@@ -148,8 +154,38 @@ def ask_for_ruling(tx: Transaction, run: Run, entry: Entry) -> None:
     outbox.refresh(tx, entry.id)
 
 
+def _approvers_elsewhere(tx: Transaction, run: Run, entry: Entry) -> list[str]:
+    """Those who had the approval card by DM. A rule's approval had no card, so there the approvers are asked."""
+    if entry.auto_rule and run.channel.startswith("D") and run.requester not in entry.approvers:
+        return [approver for approver in entry.approvers if approver.startswith(("U", "W"))]
+    copies = tx.rows("SELECT key FROM outbox WHERE ref = :card AND thread IS NULL", card=entry.card)
+    return [key.rpartition(":")[2] for (key,) in copies]
+
+
+def show_progress(tx: Transaction, entry: Entry, text: str) -> None:
+    if tx.run("UPDATE ledger SET progress = :text WHERE id = :id AND state = 'started'", id=entry.id, text=text):
+        outbox.refresh(tx, entry.card, outbox.PROGRESS)
+        outbox.refresh(tx, entry.run, outbox.PROGRESS)
+
+
+def overdue_cards(tx: Transaction) -> list[tuple[Entry, Run]]:
+    due = tx.select(Entry, "escalate_at IS NOT NULL AND escalate_at <= :now LIMIT 50", now=tx.now)
+    return [(entry, tx.get(Run, entry.run)) for entry in {entry.card: entry for entry in due}.values()]
+
+
+def escalate(tx: Transaction, run: Run, card: str, contacts: outbox.Contacts) -> None:
+    if tx.run("UPDATE ledger SET escalate_at = NULL WHERE card = :card AND escalate_at IS NOT NULL", card=card):
+        events.record(tx, run.id, "escalated", card=card, to=contacts.everyone)
+        outbox.notify_contacts(tx, run, contacts, "escalation", card=card)
+
+
 def expire_due(tx: Transaction) -> None:
-    due = tx.select(Entry, f"{OPEN} AND expires_at <= :now LIMIT 500", now=tx.now)
+    expire(tx, tx.select(Entry, f"{OPEN} AND expires_at <= :now LIMIT 500", now=tx.now))
+
+
+def expire(tx: Transaction, entries: list[Entry]) -> None:
+    """Those of these open entries whose time is up."""
+    due = [entry for entry in entries if entry.expires_at <= tx.now]
     for entry in due:
         if entry.state is not WriteState.UNKNOWN:
             move(tx, entry, WriteState.EXPIRED)

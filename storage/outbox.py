@@ -1,7 +1,7 @@
 """What Slack should show. A row is written in the same transaction as the change that it reports."""
 
 from enum import StrEnum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -12,6 +12,7 @@ from storage.transaction import Transaction
 
 TOPIC = "posts"
 URGENT, EDIT, PROGRESS = range(3)
+SETTLE_SECONDS = 1.0  # for an uncertain post to show up in Slack's history
 
 
 class Kind(StrEnum):
@@ -21,6 +22,15 @@ class Kind(StrEnum):
     RULING = auto()
     ANSWER = auto()
     NOTICE = auto()
+
+
+class Contacts(NamedTuple):
+    mentioned: list[str]  # in the run's thread
+    apart: list[str]  # channels, and people who can't see the thread
+
+    @property
+    def everyone(self) -> list[str]:
+        return self.mentioned + self.apart
 
 
 def add(
@@ -64,13 +74,11 @@ def notify(tx: Transaction, run: Run, notice: str, *, to: str | None = None, **d
     add(tx, Kind.NOTICE, new_id(), channel=to or run.channel, thread=thread, run=run.id, notice=notice, **data)
 
 
-def notify_contacts(tx: Transaction, run: Run, contacts: list[str], notice: str, **data: Any) -> None:
-    """People are mentioned in the thread. Channels, and people who can't see a DM, get a message of their own."""
-    apart = [contact for contact in contacts if contact.startswith(("C", "G")) or run.channel.startswith("D")]
-    for contact in apart:
+def notify_contacts(tx: Transaction, run: Run, contacts: Contacts, notice: str, **data: Any) -> None:
+    for contact in contacts.apart:
         notify(tx, run, notice, to=contact, **data)
-    if mentioned := [contact for contact in contacts if contact not in apart]:
-        notify(tx, run, notice, mention=mentioned, **data)
+    if contacts.mentioned:
+        notify(tx, run, notice, mention=contacts.mentioned, **data)
 
 
 def refresh(tx: Transaction, ref: str, priority: int = EDIT) -> None:
@@ -110,9 +118,12 @@ def settle(tx: Transaction, post: Post, *, retry_at: float | None = None) -> Non
     if post.kind == Kind.REACTION and retry_at is None:
         tx.run("DELETE FROM outbox WHERE id = :id AND owner = :owner", id=post.id, owner=post.owner)
         return
-    revision = tx.value("SELECT revision FROM outbox WHERE id = :id AND owner = :owner", id=post.id, owner=post.owner)
-    if revision is None:
+    rows = tx.rows("SELECT revision, priority FROM outbox WHERE id = :id AND owner = :by", id=post.id, by=post.owner)
+    if not rows:
         return  # the lease was lost, and the next sender finds what we posted
+    revision, priority = rows[0]
+    if priority < post.priority and not post.uncertain:
+        retry_at = None  # it was put off as mere progress, and has since become news
     if post.failure:
         events.record(tx, post.run or "", "delivery_failed", post=post.kind, error=post.failure)
     changed = revision != post.revision and not post.failure
@@ -128,5 +139,8 @@ def owners(tx: Transaction) -> list[tuple[str, str]]:
 
 def recover(tx: Transaction, lane: str) -> None:
     """Free a lane whose sender is gone. What it held may have reached Slack."""
-    tx.run("UPDATE outbox SET owner = NULL, uncertain = TRUE WHERE lane = :lane AND owner IS NOT NULL", lane=lane)
-    tx.signal(TOPIC)
+    tx.run(
+        "UPDATE outbox SET owner = NULL, uncertain = TRUE, due_at = :soon WHERE lane = :lane AND owner IS NOT NULL",
+        lane=lane,
+        soon=tx.now + SETTLE_SECONDS,
+    )

@@ -53,6 +53,7 @@ class Pump(Generic[Item]):
 
     def _start(self, claimed: dict[str, Item], error: BaseException | None) -> None:
         if error:
+            self._asked = False  # the transaction may have failed before `_take` ran
             log.warning("claim_failed", exc_info=error)
         for key, item in claimed.items():
             if error:

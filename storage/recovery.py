@@ -9,6 +9,7 @@ from storage.transaction import Transaction
 
 MAX_INTERRUPTIONS = 3
 MAX_AGE_SECONDS = 86400
+_CUT_OFF = "Handrail was interrupted while it was under way."
 
 
 def recover_runs(tx: Transaction, alive: set[str], worker: str, held: Container[str]) -> None:
@@ -23,7 +24,8 @@ def recover_writes(tx: Transaction, alive: set[str], worker: str, running: Conta
         if entry.owner not in alive or (entry.owner == worker and entry.id not in running):
             tx.update(entry, owner=None)
             if entry.state is WriteState.STARTED:
-                ledger.move(tx, entry, WriteState.UNKNOWN, note="Handrail stopped while it was under way.")
+                ledger.move(tx, entry, WriteState.UNKNOWN, note=_CUT_OFF)
+                runs.wake(tx, entry.run)
             outbox.refresh(tx, entry.id)
 
 
@@ -39,6 +41,9 @@ def _recover(tx: Transaction, run: Run) -> None:
     # A step that was under way left no record, and a crash must not make it free.
     tx.update(run, interruptions=run.interruptions + 1, steps=run.steps + run.with_model)
     events.record(tx, run.id, "interrupted", times=run.interruptions)
+    for entry in ledger.of_run(tx, run.id):
+        if entry.state is WriteState.STARTED:  # its tool may live on, but nobody watches its timeout any more
+            ledger.move(tx, entry, WriteState.UNKNOWN, note=_CUT_OFF)
     if run.cancelled_by:
         endings.end(tx, run, Outcome.CANCELLED)
     elif run.interruptions >= MAX_INTERRUPTIONS:

@@ -31,6 +31,10 @@ def open_in_channel(tx: Transaction, channel: str, limit: int = 1000) -> list[Ru
     )
 
 
+def cancelled_under_way(tx: Transaction) -> list[str]:
+    return [run_id for (run_id,) in tx.rows("SELECT id FROM runs WHERE owner IS NOT NULL AND cancelled_by IS NOT NULL")]
+
+
 class Load(NamedTuple):
     """Runs that are queued or running."""
 

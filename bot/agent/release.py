@@ -3,7 +3,6 @@
 from bot.gateway import stages
 from bot.gateway.gateway import Gateway
 from bot.gateway.outcomes import Answered, Requeue, Stopped, Wait
-from bot.gateway.people import DirectoryError
 from bot.gateway.session import Session
 from storage import endings, events, inbox, ledger, outbox, runs
 from storage.records import Role, Run
@@ -16,9 +15,9 @@ _HANDED_OFF = (Outcome.MODEL, Outcome.TOOL, Outcome.LOOP, Outcome.ERROR)
 async def release(gateway: Gateway, session: Session, outcome: Requeue | Wait | Answered | Stopped) -> None:
     run = session.run
     run.report.pop("now", None)
-    contacts: list[str] = []
+    contacts = outbox.Contacts([], [])
     if isinstance(outcome, Stopped) and outcome.outcome in _HANDED_OFF:
-        contacts = await _contacts(gateway, run)
+        contacts = await gateway.rights.reach(gateway.config.profile(run.profile).escalate_to, run.channel)
 
     def let_go(tx: Transaction) -> None:
         if run.cancelled_by:
@@ -32,8 +31,8 @@ async def release(gateway: Gateway, session: Session, outcome: Requeue | Wait | 
                 endings.end(tx, run, Outcome.ANSWERED, answer=text, not_made=_planned_but_not_made(tx, run))
             case Stopped(why, reason):
                 endings.end(tx, run, why, reason=reason)
-                if contacts:
-                    events.record(tx, run.id, "handed_off", to=contacts)
+                if contacts.everyone:
+                    events.record(tx, run.id, "handed_off", to=contacts.everyone)
                     outbox.notify_contacts(tx, run, contacts, "hand_off")
         return None
 
@@ -60,11 +59,3 @@ def _planned_but_not_made(tx: Transaction, run: Run) -> list[str]:
     return [
         line["tool"] for line in stages.review(plan, ledger.of_run(tx, run.id)) if "succeeded" not in line["ledger"]
     ]
-
-
-async def _contacts(gateway: Gateway, run: Run) -> list[str]:
-    contacts = gateway.config.profile(run.profile).escalate_to
-    try:
-        return await gateway.rights.reachable(contacts, run.channel)
-    except DirectoryError:
-        return [contact for contact in contacts if not contact.startswith("S")]

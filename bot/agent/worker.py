@@ -1,6 +1,7 @@
 """Leases runs and drives each in a task, for as long as it has something to do."""
 
 import asyncio
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -40,23 +41,19 @@ class Worker:
         if active := self._active.get(run_id):
             active[1].cancel()
 
-    def interrupt_cancelled(self, tx: Transaction) -> None:
-        """For cancels whose signal didn't reach us."""
-        if self._active:
-            for (run_id,) in tx.rows("SELECT id FROM runs WHERE owner IS NOT NULL AND cancelled_by IS NOT NULL"):
-                self.interrupt(run_id)
-
     async def drain(self) -> None:
+        """Every wait is bounded, as the database may be away. Recovery sees to whatever is left."""
+        attempts = self._gateway.attempts
         self.pump.open = False
-        self._loop.draining = self._gateway.attempts.draining = True
-        if self.pump.tasks:
-            await asyncio.wait(self.pump.tasks, timeout=DRAIN_SECONDS)
-        for run_id, (session, _) in self._active.items():
-            if session.run.with_model:
-                self.interrupt(run_id)
-        await asyncio.gather(*self.pump.tasks)
-        if late := self._gateway.attempts.tasks:
-            await asyncio.wait(late, timeout=DRAIN_SECONDS)
+        self._loop.draining = attempts.draining = True
+        await _wait_for(self.pump.tasks, DRAIN_SECONDS)
+        for run_id in self._active.keys() - attempts.deadlines.keys():
+            self.interrupt(run_id)
+        now = time.monotonic()
+        await _wait_for(self.pump.tasks, max([now, *attempts.deadlines.values()]) - now + DRAIN_SECONDS)
+        await _wait_for(attempts.tasks, DRAIN_SECONDS)
+        for task in self.pump.tasks:
+            task.cancel()
 
     def _claim(self, tx: Transaction, limit: int) -> dict[str, Session]:
         sessions = {}
@@ -101,6 +98,11 @@ class Worker:
             log.info("lease_lost", reason=repr(error))
             if (active := self._active.get(session.run.id)) and active[0] is session:
                 active[1].cancel()
+
+
+async def _wait_for(tasks: set[asyncio.Task[None]], seconds: float) -> None:
+    if tasks:
+        await asyncio.wait(tasks, timeout=seconds)
 
 
 def _outcome_of(work: asyncio.Task[Requeue | Wait | Answered | Stopped]) -> Requeue | Wait | Answered | Stopped:

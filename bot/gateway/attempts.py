@@ -23,28 +23,31 @@ from storage.transaction import Transaction
 from tools.contract import OutcomeUnknown, ToolError
 
 PROGRESS_SECONDS = 1
+RECORD_ATTEMPTS = 6  # about half a minute. A result that is never recorded leaves the outcome unknown
 
 
 class Attempts:
     def __init__(self, config: Config, privacy: Privacy, throttle: Throttle, reads: Reads) -> None:
         self.running: set[str] = set()  # entries, until their tool has returned and that is recorded
         self.tasks: set[asyncio.Task[None]] = set()
+        self.deadlines: dict[str, float] = {}  # for each run that is in a write, by the monotonic clock
         self.draining = False
-        self._config, self._privacy, self._throttle, self._reads = config, privacy, throttle, reads
+        self.turn = throttle.turn
+        self._config, self._privacy, self._reads = config, privacy, reads
 
     async def make(self, session: Session, entry: Entry, vetted: Vetted) -> bool:
-        """Return whether it started. It may be overtaken by a cancel, a freeze or its expiry."""
-        async with self._throttle.turn(entry.tool):
-            self.running.add(entry.id)
-            started = False
-            try:
-                started = not self.draining and await session.commit(partial(_start, session.run, entry))
-            finally:
-                if not started:
-                    self.running.discard(entry.id)
-            if started:
+        """Call this in the tool's `turn`. Return whether it started: a cancel, freeze or expiry may overtake it."""
+        self.running.add(entry.id)
+        self.deadlines[entry.run] = time.monotonic() + timeout_of(self._config, vetted.tool)
+        started = False
+        try:
+            if started := not self.draining and await session.commit(partial(_start, session.run, entry)):
                 await self._watch(session, entry, vetted)
-            return started
+        finally:
+            self.deadlines.pop(entry.run, None)
+            if not started:
+                self.running.discard(entry.id)
+        return started
 
     async def _watch(self, session: Session, entry: Entry, vetted: Vetted) -> None:
         # The tool has a task of its own, so that its result is recorded even after the run has given up on it.
@@ -68,7 +71,9 @@ class Attempts:
             state, result = await self._run(session, entry, vetted, found)
             record = partial(_record, entry, state, result, found, round((time.monotonic() - started) * 1000, 1))
             await asyncio.shield(
-                with_retries(lambda: session.db.write(record), lambda error: isinstance(error, Exception))
+                with_retries(
+                    lambda: session.db.write(record), lambda error: isinstance(error, Exception), RECORD_ATTEMPTS
+                )
             )
             if state is WriteState.SUCCEEDED:
                 session.run.interruptions = 0
@@ -89,7 +94,9 @@ class Attempts:
                 return WriteState.FAILED, result
             result.message = f"Tried again, it was refused, perhaps because the first attempt worked: {result.message}"
             return WriteState.UNKNOWN, result
-        except (Exception, asyncio.CancelledError, SystemExit) as error:
+        except asyncio.CancelledError:
+            return WriteState.UNKNOWN, Result(code="STOPPED", message="It was stopped while it was under way.")
+        except (Exception, SystemExit) as error:
             result = results.failure(self._privacy, session, error)
             reason = str(error) if isinstance(error, OutcomeUnknown) else "The tool broke off unexpectedly."
             result.message = self._privacy.clean(session, reason)
@@ -106,7 +113,7 @@ class Attempts:
 
         def show() -> None:
             text = self._privacy.clean(session, latest.pop())[:200]
-            session.db.write_later(partial(_show_progress, entry, text))
+            session.db.write_later(partial(ledger.show_progress, entry=entry, text=text))
 
         def heard(text: str) -> None:
             if not latest:
@@ -133,19 +140,10 @@ def _give_up(entry: Entry, note: str, tx: Transaction) -> None:
         ledger.move(tx, current, WriteState.UNKNOWN, note=note)
 
 
-def _show_progress(entry: Entry, text: str, tx: Transaction) -> None:
-    if tx.run("UPDATE ledger SET progress = :text WHERE id = :id AND state = 'started'", id=entry.id, text=text):
-        outbox.refresh(tx, entry.card, outbox.PROGRESS)
-        outbox.refresh(tx, entry.run, outbox.PROGRESS)
-
-
 def _record(
     attempt: Entry, state: WriteState, result: Result, found: dict[str, str], ms: float, tx: Transaction
 ) -> None:
     entry = tx.get(Entry, attempt.id)
-    if (entry.owner, entry.attempts) != (attempt.owner, attempt.attempts):
-        return  # we were given up for dead, and the row is no longer ours to settle
-    tx.update(entry, owner=None)
     events.record(
         tx,
         entry.run,
@@ -157,6 +155,10 @@ def _record(
         code=result.code,
         ms=ms,
     )
+    # Even a worker that was given up for dead knows best how its attempt went, until there is a later one.
+    if entry.attempts != attempt.attempts:
+        return
+    tx.update(entry, owner=None)
     if found:
         workspace.keep_personal(tx, entry.thread, found)
     if entry.state in (WriteState.STARTED, WriteState.UNKNOWN) and state is not entry.state:

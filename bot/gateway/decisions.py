@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 from functools import partial
 
 from bot.gateway.gateway import Gateway
+from bot.gateway.personal import tokens_in
 from bot.gateway.rules import Rule, rule_for
 from bot.gateway.writes import TOOL_CHANGED
 from storage import endings, events, flags, ledger, outbox, runs
@@ -56,8 +57,8 @@ class Decisions:
         admins = await self._rights.expand(self._config.admins) if verdict is Verdict.BREAK_GLASS else []
 
         def vote(tx: Transaction) -> str | None:
-            ledger.expire_due(tx)
             current = ledger.of_card(tx, card)
+            ledger.expire(tx, [entry for entry in current if entry.state is WriteState.PROPOSED])
             if why_not := self._why_too_late(tx, current, user, verdict):
                 return why_not
             for number, entry in enumerate(current, 1):
@@ -81,7 +82,8 @@ class Decisions:
             return "I have no record of this card."
         run = await self._db.read(lambda tx: tx.get(Run, entry.run))
         rule = self._rule(run, entry)
-        if why_not := await self._why_not(user, rule, even_own=ruling is not Ruling.RERUN or rule.break_glass):
+        # A requester is among a destructive call's approvers only by break-glass.
+        if why_not := await self._why_not(user, rule, even_own=ruling is not Ruling.RERUN or user in entry.approved_by):
             return why_not
         return await self._db.write(lambda tx: _rule_on(tx, tx.get(Entry, entry_id), attempt, user, ruling))
 
@@ -146,9 +148,12 @@ class Decisions:
             await self._db.write(partial(_void, card=card))
 
     def _rule(self, run: Run, entry: Entry) -> Rule:
-        """By today's config where the tool is known, and otherwise as the card says."""
+        """By today's config where the tool is known, and otherwise as the card says.
+
+        The value behind a token may decide the rule. It is known only to the check just before the write.
+        """
         tool = self._catalog.tools.get(entry.tool)
-        if tool is not None and not self.is_void(entry):
+        if tool is not None and not self.is_void(entry) and not tokens_in(entry.arguments):
             profile = self._config.profile(run.profile)
             return rule_for(self._config, profile, tool, json.loads(entry.arguments), run.requester)
         excluded = run.requester if entry.effect == "destructive" else None

@@ -6,7 +6,10 @@ from enum import StrEnum, auto
 from typing import Protocol
 
 from bot.config.schema import Config
+from storage.outbox import Contacts
 from storage.records import Origin, Run
+
+MOST_TOLD_APART = 10
 
 
 class Standing(StrEnum):
@@ -74,9 +77,20 @@ class Rights:
                 users.append(name)
         return list(dict.fromkeys(users))
 
-    async def reachable(self, contacts: Sequence[str], channel: str) -> list[str]:
-        """A group can't be mentioned in someone else's DM, so there its members are told one by one."""
-        return (await self.expand(contacts))[:10] if channel.startswith("D") else [c for c in contacts if c != "*"]
+    async def reach(self, contacts: Sequence[str], channel: str) -> Contacts:
+        """A mention in a DM or a private channel tells only those who are in it, so the rest are told one by one."""
+        channels = [contact for contact in contacts if contact.startswith(("C", "G"))]
+        people = [contact for contact in contacts if contact != "*" and contact not in channels]
+        try:
+            if not (people and (await self.directory.channel(channel)).is_private):
+                return Contacts(people, channels)
+            present = () if channel.startswith("D") else await self.directory.members(channel, fresh=True)
+            users = await self.expand(people)
+        except DirectoryError:
+            groups = [contact for contact in people if contact.startswith("S")]
+            return Contacts(groups, [contact for contact in contacts if contact not in ("*", *groups)])
+        absent = [user for user in users if user not in present]
+        return Contacts([user for user in users if user in present], channels + absent[:MOST_TOLD_APART])
 
     async def may_ask(self, user: str, origin: Origin = Origin.PERSON, *, fresh: bool = False) -> bool:
         """An admin may own a schedule without being among the users."""

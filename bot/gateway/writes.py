@@ -26,9 +26,10 @@ from storage.transaction import Transaction
 from tools.contract import Tool
 
 TOOL_CHANGED = "The tool has changed since this was proposed (its target, parameters or code), so the card is void."
+LAPSED = "The approval no longer meets the policy, or an approver has lost the right, so it is void."
 FAILURES_IN_A_ROW = 3
 ROW_SECONDS = 0.02  # between the rows of a write over many
-RIGHTS_SECONDS = 30  # how long one look at the directory serves a long list of writes
+RIGHTS_SECONDS = 30  # how long one look at the directory serves the writes of one card
 
 log = structlog.get_logger()
 
@@ -61,6 +62,8 @@ class Writes:
         await session.commit(step_aside)
         failures: dict[str, int] = {}
         for listed in entries:
+            if listed.card not in failures:
+                session.scratch.pop("rights", None)
             entry = await self._see_through(session, listed.id)
             if self._attempts.draining:
                 return
@@ -80,12 +83,13 @@ class Writes:
                 await self._examine(session, entry)
                 continue
             try:
-                vetted = await self._confirm(session, entry)
+                # The turn comes first: what was confirmed before a wait for it might not hold afterwards.
+                async with self._attempts.turn(entry.tool):
+                    vetted = await self._confirm(session, entry)
+                    if vetted and not await self._attempts.make(session, entry, vetted):
+                        return entry
             except _VoidError as void:
                 await self._void(session, entry, str(void))
-            else:
-                if vetted and not await self._attempts.make(session, entry, vetted):
-                    return entry
 
     async def _confirm(self, session: Session, entry: Entry) -> Vetted | None:
         """Raises where the approval no longer stands, or returns None once a fresh card has replaced it."""
@@ -97,15 +101,18 @@ class Writes:
         vetted = await self._as_vetted(session, tool, entry)
         if await session.db.read(lambda tx: ledger.has_overdue_twin(tx, entry)):
             raise _VoidError("An earlier attempt at the same call is still running.")
+        stands = await self._approval_stands(session, entry, vetted.rule)
         if entry.state is WriteState.UNKNOWN:
-            return vetted  # the first attempt may itself have changed what a dry run sees
+            if not stands:
+                raise _VoidError(LAPSED)
+            return vetted  # with no dry run: the first attempt may itself have changed what one sees
         preview = await self._proposals.dry_run(session, tool, vetted.revealed)
         if isinstance(preview, Result):
             raise _VoidError(f"Its dry run now fails: {preview.message}")
         if preview != entry.preview:
             reason = "Things have changed since the dry run that was approved, so that approval is void."
-        elif not await self._approval_stands(session, entry, vetted.rule):
-            reason = "The approval no longer meets the policy, or an approver has lost the right, so it is void."
+        elif not stands:
+            reason = LAPSED
         else:
             return vetted
         if entry.item:
@@ -172,12 +179,12 @@ class Writes:
         )
 
     async def _approval_stands(self, session: Session, entry: Entry, rule: Rule) -> bool:
-        if entry.auto_rule:
-            return entry.auto_rule == rule.auto
+        if entry.auto_rule and entry.auto_rule == rule.auto:
+            return True
         entitled = [v for v in entry.votes if await self._is_among(session, v["by"], rule.approvers)]
         if rule.break_glass and any(vote["verdict"] == "break_glass" for vote in entitled):
             return True
-        return len({v["by"] for v in entitled if v["verdict"] == "approve"} - {rule.excluded}) >= rule.needed
+        return len({v["by"] for v in entitled if v["verdict"] in ("approve", "rerun")} - {rule.excluded}) >= rule.needed
 
     async def _is_among(self, session: Session, user: str, named: list[str]) -> bool:
         return await _lately(session, (user, *named), partial(self._rights.is_among, user, named, fresh=True))

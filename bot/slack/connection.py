@@ -1,5 +1,6 @@
 """How events reach the Bolt app: Socket Mode, or signed HTTP requests."""
 
+import asyncio
 import time
 
 from aiohttp import web
@@ -32,13 +33,21 @@ class SocketConnection:
     def __init__(self, app: AsyncApp, api: SlackApi, app_token: str) -> None:
         self._handler = AsyncSocketModeHandler(app, app_token, ping_interval=PING_SECONDS)
         self._api, self._token = api, app_token
+        self._watch: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
         # Asked for here, because the client would retry a bad token for ever.
         expected = "an app-level token (xapp-…) with the scope connections:write"
         opened = await _checked(self._api, "apps.connections.open", "SLACK_APP_TOKEN", expected, token=self._token)
         self._handler.client.wss_uri = opened["url"]
+        self._watch = asyncio.create_task(self._forget_used_urls())
         await self._handler.connect_async()  # type: ignore[no-untyped-call]
+
+    async def _forget_used_urls(self) -> None:
+        """A URL works once, and briefly. After a failed attempt the client would try the same one for ever."""
+        while True:
+            await asyncio.sleep(PING_SECONDS / 2)
+            self._handler.client.wss_uri = None
 
     async def is_up(self) -> bool:
         """False well before the client gives up on a socket that is open but silent."""
@@ -47,6 +56,8 @@ class SocketConnection:
         return await client.is_connected() and not is_silent
 
     async def close(self) -> None:
+        if self._watch is not None:
+            self._watch.cancel()
         await self._handler.close_async()  # type: ignore[no-untyped-call]
 
 

@@ -19,7 +19,6 @@ from storage.records import Post
 from storage.transaction import Transaction
 
 LANES_AT_ONCE = 50
-SETTLE_SECONDS = 1.0  # for an uncertain post to show up in Slack's history
 GIVE_UP_SECONDS = 86400
 REACTION_SECONDS = 60  # later than this, it says nothing
 PROGRESS_PER_MINUTE = 30  # of the 50 edits that Slack allows, leaving the rest for decisions
@@ -35,10 +34,12 @@ class Delivery:
         self._db, self._lease = db, lease
         self.sender = Sender(db, lease, api, renderer)
         self._progress_edits: deque[float] = deque()
+        self._unrecorded: dict[asyncio.Future[None], str] = {}  # the lane of each send whose commit is still to come
 
     def recover(self, tx: Transaction, alive: set[str]) -> None:
+        held = {*self.pump.held, *self._unrecorded.values()}
         for lane, owner in outbox.owners(tx):
-            if owner not in alive or (owner == self._lease.worker and lane not in self.pump.held):
+            if owner not in alive or (owner == self._lease.worker and lane not in held):
                 outbox.recover(tx, lane)
         self.pump.wake()
 
@@ -61,7 +62,14 @@ class Delivery:
             retry_at = self._later_for_progress(post) or await self._try(post)
             # Nothing waits behind a reaction or an answer, as a rule, so their records ride in a later commit.
             is_last_word = retry_at is None and post.kind in (Kind.REACTION, Kind.ANSWER)
-            self._db.write_later(partial(_settle, post, retry_at), lazy=is_last_word)
+            record = self._db.write(partial(_settle, post, retry_at), lazy=is_last_word)
+            self._unrecorded[record] = post.lane
+            record.add_done_callback(self._note_recorded)
+
+    def _note_recorded(self, record: asyncio.Future[None]) -> None:
+        del self._unrecorded[record]
+        if error := record.exception():
+            log.warning("delivery_not_recorded", error=repr(error))  # so `recover` treats the post as uncertain
 
     def _later_for_progress(self, post: Post) -> float | None:
         """Progress is what gives way under Slack's limits. Put off, its edits merge into one."""
@@ -86,15 +94,14 @@ class Delivery:
             post.attempts += 1
             if is_final or (not isinstance(error, SlackError) and post.attempts >= 3):
                 return self._give_up(post, error)
-            wait, reason = min(SETTLE_SECONDS * 1.5 ** min(post.attempts - 1, 20), 60), repr(error)
+            wait, reason = min(outbox.SETTLE_SECONDS * 1.5 ** min(post.attempts - 1, 20), 60), repr(error)
         else:
             post.attempts = 0
             return None
         log.info("delivery_delayed", run=post.run, post=post.kind, reason=reason)
         now = self._db.clock.now()
-        if now + wait > (post.created_at + REACTION_SECONDS if post.kind == Kind.REACTION else float("inf")) or (
-            post.attempts > 100 and now > post.created_at + GIVE_UP_SECONDS
-        ):
+        age = now + wait - post.created_at
+        if (post.kind == Kind.REACTION and age > REACTION_SECONDS) or (post.attempts > 100 and age > GIVE_UP_SECONDS):
             return self._give_up(post, SlackError(reason))
         return now + wait
 
