@@ -34,8 +34,7 @@ class WebServer:
             raise SetupError(
                 f"Can't listen on {host}:{port}: {error.strerror}. Set HANDRAIL_PORT to a free port."
             ) from error
-        shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-        return f"http://{shown}:{self._runner.addresses[0][1]}"
+        return local_url(host, self._runner.addresses[0][1])
 
     async def close(self) -> None:
         await self._runner.cleanup()
@@ -43,6 +42,11 @@ class WebServer:
     async def _health(self, request: web.Request) -> web.Response:
         results = {name: await check() for name, check in self.checks.items()}
         return web.json_response(results, status=200 if all(results.values()) else 503)
+
+
+def local_url(host: str, port: int) -> str:
+    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    return f"http://{shown}:{port}"
 
 
 async def _alive(request: web.Request) -> web.Response:

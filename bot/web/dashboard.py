@@ -1,0 +1,122 @@
+"""The admins' dashboard. A feature adds a page with `add`, and a template that extends dashboard.html."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from aiohttp import web
+
+from bot.config.links import Links, Scope
+from bot.web.charts import charts
+from bot.web.pages import Pages
+from storage import browsing, measures, tallies
+from storage.measures import Filter
+from storage.states import RunState, WriteState
+from storage.tallies import HOUR
+from storage.transaction import Transaction
+
+DAY = 24 * HOUR
+PAGE_ROWS, MOST_LISTED, LONGEST_VALUE = 50, 100, 300
+RANGES = {"1": "24 hours", "7": "7 days", "30": "30 days", "90": "90 days", "365": "A year"}
+_FILTERS = ("profile", "release", "channel", "origin")
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """A request with a good link. The links that it hands out expire with its own."""
+
+    query: Mapping[str, str]
+    now: float
+    expires_at: int
+    links: Links
+
+    @property
+    def days(self) -> str:
+        return self.query.get("days", "30")
+
+    @property
+    def periods(self) -> range:
+        """The start of each hour or day (UTC) that is shown."""
+        step = HOUR if self.days == "1" else DAY
+        end = int(self.now) // step * step + step
+        return range(end - int(self.days) * DAY, end, step)
+
+    @property
+    def filter(self) -> Filter:
+        return Filter(self.periods.start, self.periods.stop, *map(self.query.get, _FILTERS))
+
+    def page(self, path: str = "", **changes: str) -> str:
+        """A link to a page, with the same filters. It is relative to the template's `root`."""
+        kept = {name: self.query[name] for name in ("t", "days", *_FILTERS) if name in self.query}
+        return f"dashboard{path}?{urlencode(kept | changes)}"
+
+    def trace(self, run_id: str) -> str:
+        return f"runs/{run_id}?t={self.links.token(Scope.FULL, run_id, self.expires_at)}"
+
+
+Load = Callable[[Visit], Awaitable[dict[str, Any]]]
+
+
+class Dashboard:
+    KEY: web.AppKey["Dashboard"] = web.AppKey("dashboard")  # other features find it at bot.server.app[Dashboard.KEY]
+
+    def __init__(self, pages: Pages) -> None:
+        self.pages, self._db = pages, pages.db
+        self._navigation: dict[str, str] = {}
+        self.add("", "Overview", "overview.html", self._overview)
+        self.add("/runs", "Runs", "runs.html", self._runs)
+        self.add("/attention", "Needs attention", "attention.html", self._attention)
+
+    def add(self, path: str, title: str, template: str, load: Load) -> None:
+        """Serve /dashboard`path` to admins, and list it in the navigation. `load` gives the template's values."""
+        self._navigation[path] = title
+        self.pages.app.router.add_get(f"/dashboard{path}", partial(self._serve, path, template, load))
+
+    async def filters(self, visit: Visit, *ids: str | None) -> dict[str, Any]:
+        """The values that filters.html needs. `names` also covers `ids`."""
+        choices = await self._db.scan(lambda tx: browsing.choices(tx, visit.filter.since))
+        return {"choices": choices, "ranges": RANGES, "names": await self.pages.names([*ids, *choices["channel"]])}
+
+    async def _serve(self, path: str, template: str, load: Load, request: web.Request) -> web.Response:
+        _, expires_at = self.pages.admit(request, (Scope.DASHBOARD,))
+        query = {name: value.strip() for name, value in request.query.items() if value.strip()}
+        visit = Visit(query, self._db.clock.now(), expires_at, self.pages.links)
+        if visit.days not in RANGES:
+            raise web.HTTPBadRequest(text=f"`days` must be one of {', '.join(RANGES)}.")
+        if any(len(value) > LONGEST_VALUE or "\0" in value for value in query.values()):
+            raise web.HTTPBadRequest(text=f"A search or filter must be text of at most {LONGEST_VALUE} characters.")
+        shared = {"visit": visit, "here": path, "navigation": self._navigation}
+        shared["backlog"] = await self._db.scan(browsing.backlog)
+        return await self.pages.render(request, template, **shared, **await load(visit))
+
+    async def _overview(self, visit: Visit) -> dict[str, Any]:
+        def read(tx: Transaction) -> dict[str, Any]:
+            periods = measures.series(tx, visit.filter, visit.periods.step)
+            found = measures.define(measures.total(periods), measures.latencies(tx, visit.filter))
+            return {"measures": found, "charts": charts(periods, visit.periods)}
+
+        await tallies.catch_up(self._db)
+        return await self._db.scan(read) | await self.filters(visit)
+
+    async def _runs(self, visit: Visit) -> dict[str, Any]:
+        state, text, before = (visit.query.get(name, "") for name in ("state", "q", "before"))
+        found = await self._db.scan(
+            lambda tx: browsing.find_runs(tx, visit.filter, PAGE_ROWS + 1, state=state, text=text, before=before)
+        )
+        shown = found[:PAGE_ROWS]
+        older = visit.page("/runs", state=state, q=text, before=shown[-1].id) if len(found) > PAGE_ROWS else None
+        ids = [one for run in shown for one in (run.channel, run.requester)]
+        return {"runs": shown, "older": older, "states": list(RunState)} | await self.filters(visit, *ids)
+
+    async def _attention(self, visit: Visit) -> dict[str, Any]:
+        def read(tx: Transaction) -> dict[str, list[Any]]:
+            return {
+                "unknown": browsing.open_writes(tx, WriteState.UNKNOWN, MOST_LISTED),
+                "pending": browsing.open_writes(tx, WriteState.PROPOSED, MOST_LISTED),
+                "failed": browsing.failed_posts(tx, MOST_LISTED),
+            }
+
+        lists = await self._db.scan(read)
+        return {**lists, "names": await self.pages.names(row.channel for rows in lists.values() for row in rows)}

@@ -1,0 +1,121 @@
+"""/metrics for Prometheus. Each event is counted on one replica, so sum counters; gauges are the same on all."""
+
+import hmac
+import ipaddress
+from collections.abc import Callable
+from functools import cached_property
+
+from aiohttp import web
+
+from bot.config.settings import Settings
+from bot.web.feed import Batch
+from storage import browsing
+from storage.database import Database
+from storage.records import Event, Run
+
+SECONDS = (0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 180, 600)
+_FROM_A_PROXY = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
+
+
+class Metrics:
+    def __init__(self, app: web.Application, db: Database, settings: Settings, is_tool: Callable[[str], bool]) -> None:
+        self._db, self._settings, self._is_tool = db, settings, is_tool
+        app.router.add_get("/metrics", self._serve)
+
+    async def count(self, batch: Batch) -> None:
+        for event, run in batch:
+            tool = event.data.get("tool", "")
+            self._series.count(event, run, tool if self._is_tool(tool) else "other")  # a model can make up any name
+
+    @cached_property
+    def _series(self) -> "_Series":
+        return _Series()
+
+    async def _serve(self, request: web.Request) -> web.Response:
+        from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+        self._admit(request)
+        self._series.set(await self._db.scan(browsing.backlog))
+        body = generate_latest(self._series.registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    def _admit(self, request: web.Request) -> None:
+        if token := self._settings.metrics_token:
+            given = request.headers.get("Authorization", "").encode(errors="replace")
+            if not hmac.compare_digest(given, f"Bearer {token}".encode()):
+                raise web.HTTPUnauthorized(
+                    text="Send HANDRAIL_METRICS_TOKEN as a bearer token.", headers={"WWW-Authenticate": "Bearer"}
+                )
+        elif not _is_loopback(self._settings.host) or any(name in request.headers for name in _FROM_A_PROXY):
+            raise web.HTTPForbidden(text="Off loopback, /metrics needs a token. Set HANDRAIL_METRICS_TOKEN.")
+
+
+class _Series:
+    def __init__(self) -> None:
+        from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"handrail_{name}", meaning, labels, registry=registry)
+
+        def timer(name: str, meaning: str, label: str) -> Histogram:
+            return Histogram(f"handrail_{name}_duration_seconds", meaning, [label], registry=registry, buckets=SECONDS)
+
+        def gauge(name: str, meaning: str, *labels: str) -> Gauge:
+            return Gauge(f"handrail_{name}", meaning, labels, registry=registry)
+
+        self._runs = counter("runs", "Runs that ended.", "profile", "origin", "state", "outcome")
+        self._run_seconds = timer("run", "Working time of a run.", "profile")
+        self._model_calls = counter("model_calls", "Model calls, by ok or the kind of fault.", "model", "result")
+        self._model_seconds = timer("model", "Time of a model call.", "model")
+        self._tokens = counter("tokens", "Tokens. Cached ones are also among the input.", "model", "kind")
+        self._cost = counter("cost_dollars", "Model spend, at the prices in config.", "model")
+        self._calls = counter("tool_calls", "Tool calls: ok, empty, error or refused.", "tool", "result")
+        self._call_seconds = timer("tool", "Time that a tool ran.", "tool")
+        self._writes = counter("writes", "Writes that reached a state of the ledger.", "tool", "state")
+        self._incidents = {
+            "handed_off": counter("hand_offs", "Runs that were handed to people."),
+            "interrupted": counter("interruptions", "Runs that lost their worker."),
+            "delivery_failed": counter("delivery_failures", "Messages that Slack would not take."),
+        }
+        self._open_runs = gauge("open_runs", "Runs that have not ended.", "state")
+        self._open_writes = gauge("open_writes", "Writes that are proposed, approved or of unknown outcome.", "state")
+        self._posts_due = gauge("posts_due", "Messages and edits that wait to be sent to Slack.")
+        self._frozen = gauge("frozen", "1 while writes are frozen.")
+
+    def count(self, event: Event, run: Run | None, tool: str) -> None:
+        data = event.data
+        if run is not None:
+            self._runs.labels(run.profile, run.origin, data["state"], data["outcome"]).inc()
+            self._run_seconds.labels(run.profile).observe(run.seconds)
+        elif "model" in data and "ms" in data:
+            self._model_calls.labels(data["model"], data.get("fault", "ok")).inc()
+            self._model_seconds.labels(data["model"]).observe(data["ms"] / 1000)
+            self._cost.labels(data["model"]).inc(data.get("cost") or 0)
+            for kind in ("input", "cached", "output"):
+                self._tokens.labels(data["model"], kind).inc(max(data.get(f"{kind}_tokens", 0), 0))
+        elif event.kind in ("call", "returned"):
+            if event.kind == "call":
+                self._calls.labels(tool, "refused" if data.get("refused") else data.get("status", "ok")).inc()
+            if "ms" in data:
+                self._call_seconds.labels(tool).observe(data["ms"] / 1000)
+        elif event.kind == "write":
+            self._writes.labels(tool, data["state"]).inc()
+        elif event.kind in self._incidents:
+            self._incidents[event.kind].inc()
+
+    def set(self, backlog: browsing.Backlog) -> None:
+        for gauge, counts in ((self._open_runs, backlog.runs), (self._open_writes, backlog.writes)):
+            for state, count in counts.items():
+                gauge.labels(state).set(count)
+        self._posts_due.set(backlog.posts_due)
+        self._frozen.set(bool(backlog.frozen_by))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
