@@ -2,7 +2,7 @@
 
 import asyncio
 
-from bot.agent import budgets, context, grounding, pauses
+from bot.agent import budgets, context, grounding, pauses, snapshot
 from bot.agent.admission import admit
 from bot.agent.asking import Asking
 from bot.agent.budgets import BudgetError
@@ -65,6 +65,7 @@ class Loop:
     async def _step(self, session: Session) -> Continue:
         """Ask the model what to do next."""
         await self._inputs.take(session)
+        snapshot.record_once(self._config, session)
         frame = context.frame_for(self._config, self._masker, session)
         await self._compaction.make_room(session, frame)
         overflows = 0
