@@ -18,7 +18,9 @@ class Passage:
 
     @property
     def searchable(self) -> str:
-        return f"{PurePath(self.file).stem}: {self.heading}\n{self.text}"
+        name = PurePath(self.file).stem
+        title = self.heading if name.lower() in self.heading.lower() else f"{name} > {self.heading}"
+        return f"{title}. {self.text}"
 
 
 def passages(file: str, text: str) -> list[Passage]:

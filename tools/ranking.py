@@ -12,7 +12,7 @@ Scores = dict[int, float]  # higher is better
 
 CANDIDATES = 50  # how many texts each method puts forward
 MAX_QUERY_TERMS = 64
-MEANING_WEIGHT = 0.6
+MEANING_WEIGHT = 0.7
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"  # Chinese, Japanese and Korean
 _RUN = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
