@@ -105,7 +105,7 @@ def typed_columns(
 
 
 def is_unit(cell: str) -> bool:
-    return re.fullmatch(rf"[(\[]?({_UNIT})[)\]]?", cell) is not None
+    return re.fullmatch(rf"[(\[]?({_UNIT}|kg|ms|pcs|[KMGT]i?B)[)\]]?", cell) is not None
 
 
 def _flags(cells: Sequence[str]) -> dict[str, Any]:

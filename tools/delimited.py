@@ -94,7 +94,7 @@ def _fit(text: str, delimiter: str) -> tuple[int, int]:
 
 def _without_margins(rows: list[_Row]) -> list[_Row]:
     sample = rows[:_SAMPLE_ROWS]
-    if not any(row.filled > 1 for row in sample):
+    if sum(row.filled > 1 for row in sample) < max(2, len(sample) // 4):  # one column, so no line is a title
         return rows
     width = Counter(len(row.cells) for row in sample if row.filled > 1).most_common(1)[0][0]
     start = 0

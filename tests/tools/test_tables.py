@@ -80,6 +80,7 @@ def test_no_row_or_column_is_dropped_for_its_name_or_its_gaps():
         ("", "empty"),
         ("who,n\nann,1\nlee, bo,2", "Line 3 has 3 cells"),
         ('who,n\n"ann,1\nbo,2', "line 2 is never closed"),
+        ("who\nann\nlee, bo\ncy", "Line 3 has 2 cells"),
         ("ann,12\nbo,15", "header row"),
         ("who;n\nann;1,5\nbo;2.5", "mixes decimal marks"),
         ('{"a": 1}\n{"a": ', "line 2"),
