@@ -43,9 +43,10 @@ def parse_delimited(text: str, decimal: str | None) -> list[Json]:
         raise ToolError("NOT_A_TABLE", "The file is empty.")
     header, body = rows[0], [row for row in rows[1:] if row.cells != rows[0].cells]
     _check_shape(header, body)
-    if len(body) > 1 and all(is_unit(cell) for cell in body[0].cells if cell):
+    units = [cell for cell in body[0].cells if cell not in ("", "-")] if len(body) > 1 else []
+    if units and all(map(is_unit, units)):
         for index, unit in enumerate(body.pop(0).cells):
-            header.cells[index] += f" ({unit.strip('()[]')})" if unit else ""
+            header.cells[index] += f" ({unit.strip('()[]')})" if is_unit(unit) else ""
     table = _typed(header, body, decimal, delimiter)
     if len(body) > 1 and _is_total(body[-1], table):
         return _typed(header, body[:-1], decimal, delimiter)

@@ -54,7 +54,7 @@ def test_units_gaps_flags_and_dates_become_data():
         {"price ($)": 5.5, "paid": True, "day": "2026-03-14"},
         {"price ($)": None, "paid": False, "day": "2026-04-01"},
     ]
-    assert parse_table("who,price\n,EUR\nann,5") == [{"who": "ann", "price (EUR)": 5}]
+    assert parse_table("who,price\n-,EUR\nann,5") == [{"who": "ann", "price (EUR)": 5}]
     assert parse_table("price\n$5\n€5") == [{"price": "$5"}, {"price": "€5"}]
 
 
