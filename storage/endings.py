@@ -53,7 +53,7 @@ def cancel(tx: Transaction, run: Run, by: str) -> None:
 
 def extend(tx: Transaction, run: Run, by: str) -> bool:
     """Give a run that a budget stopped the same budget again."""
-    if run.outcome != Outcome.BUDGET:
+    if run.outcome != Outcome.BUDGET or run.report.get("pruned"):
         return False
     outbox.refresh(tx, answer_ref(run))
     report = {key: value for key, value in run.report.items() if key != "reason"}

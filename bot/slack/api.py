@@ -2,6 +2,7 @@
 
 import logging
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -51,6 +52,8 @@ class SlackApi:
             retry_handlers=[],
             logger=logging.getLogger("slack"),
         )
+        if urlsplit(settings.slack_api_url).hostname in ("127.0.0.1", "localhost", "::1"):
+            self.client.proxy = None  # the SDK would send even this through HTTPS_PROXY
         self.identity: Json = {}  # the reply to auth.test
         self._db = db
         self._holds: dict[str, float] = {}

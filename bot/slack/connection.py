@@ -31,7 +31,8 @@ async def identify(api: SlackApi) -> None:
 
 class SocketConnection:
     def __init__(self, app: AsyncApp, api: SlackApi, app_token: str) -> None:
-        self._handler = AsyncSocketModeHandler(app, app_token, ping_interval=PING_SECONDS)
+        self._handler = AsyncSocketModeHandler(app, app_token, web_client=api.client, ping_interval=PING_SECONDS)
+        self._handler.client.proxy = api.client.proxy
         self._api, self._token = api, app_token
         self._watch: asyncio.Task[None] | None = None
 
