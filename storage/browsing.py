@@ -1,8 +1,9 @@
 """Lists for people to read: runs, what needs attention, and a run's own messages."""
 
+import re
 from typing import NamedTuple
 
-from storage import flags, threads
+from storage import flags
 from storage.ledger import OPEN
 from storage.measures import Filter
 from storage.records import Entry, Message, Post, Run
@@ -19,7 +20,12 @@ def find_runs(
     if state:
         where += " AND state = :state"
     if text:
-        where += r" AND (id = :id OR requester = :person OR lower(goal) LIKE :pattern ESCAPE '\')"
+        # SQLite folds the case of ASCII alone, so other letters are looked for as people write them.
+        spellings = [text] if text.isascii() else {text, text.lower(), text.capitalize(), text.title(), text.upper()}
+        patterns = {f"text{n}": "%" + re.sub(r"[\\%_]", r"\\\g<0>", one) + "%" for n, one in enumerate(spellings)}
+        likes = " OR ".join(rf"lower(goal) LIKE lower(:{name}) ESCAPE '\'" for name in patterns)
+        where += f" AND (id = :id OR requester = :person OR {likes})"
+        parameters |= patterns
     if last := tx.find(Run, "id = :id", id=before):
         where += " AND (created_at < :moment OR id < :before)"
         parameters |= {"moment": last.created_at, "before": before}
@@ -31,7 +37,6 @@ def find_runs(
         state=state,
         id=text.lower(),
         person=text.upper(),
-        pattern=threads.containing(text),
         limit=limit,
         **parameters,
     )

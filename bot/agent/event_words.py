@@ -36,6 +36,16 @@ _PUBLIC_TEXT = {
     *("by", "to", "requester", "origin", "profile", "release", "model", "fault", "outcome"),
     *("effect", "rule", "ruling", "action", "post"),
 }
+_PHRASES = {
+    "input_tokens": "{} tokens in",
+    "cached_tokens": "{} cached",
+    "output_tokens": "{} out",
+    "cost": "${}",
+    "model": "{}",
+    "effect": "{}",
+    "needed": "{} to approve",
+    "attempts": "{} attempts",
+}
 _CODE = re.compile(r"[A-Z][A-Z_]{0,39}")
 
 
@@ -82,9 +92,14 @@ def facts_text(facts: Json) -> str:
     def shown(value: object) -> str:
         if isinstance(value, list):
             return ", ".join(map(str, value))
+        if type(value) is int:
+            return f"{value:,}"
         return f"{value:.4f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
 
-    return " · ".join(f"{name.replace('_', ' ')} {shown(value)}" for name, value in facts.items())
+    return " · ".join(
+        _PHRASES[name].format(shown(value)) if name in _PHRASES else f"{name.replace('_', ' ')} {shown(value)}"
+        for name, value in facts.items()
+    )
 
 
 def standing(run: Run) -> str:

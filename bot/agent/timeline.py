@@ -2,10 +2,11 @@
 
 import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from bot.agent.event_words import Tone, describe, facts_of
+from bot.agent.event_words import TONES, Tone, describe, facts_of
 from bot.gateway.calls import calls_of
 from storage import browsing, events
 from storage.records import Event, Run
@@ -13,6 +14,7 @@ from storage.transaction import Transaction
 from tools.contract import Json
 
 UNKNOWN_TOOL = "(no such tool)"
+ONE_LINE_CHARACTERS = 125
 # What would steer a terminal, or reorder or hide text.
 _UNSEEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
@@ -24,6 +26,7 @@ _BODY_LABELS = {
     "write": "Note",
     "task_card": "Task card",
 }
+_BY_GRAVITY = ("good", "", "wait", "bad")
 _BACKGROUND = {"Raw reply", "Error detail", "Instructions", "Tools", "Task card", "Context", "Prompt", "Summary"}
 
 
@@ -48,9 +51,14 @@ class Item:
     status: str = ""
     tone: Tone = ""
     ms: float | None = None
+    began_at: float | None = None  # when a write's tool began, which is after the wait for its approval
     facts: Json = field(default_factory=dict)
     contents: list[Content] = field(default_factory=list)
     children: list["Item"] = field(default_factory=list)
+
+    @property
+    def working_from(self) -> float:
+        return self.began_at or self.at
 
     def content(self, label: str) -> str | None:
         return next((content.text for content in self.contents if content.label == label), None)
@@ -82,6 +90,8 @@ def arrange(happened: list[Event], *, full: bool) -> list[Item]:
     main = _Branch([])
     agents: dict[str, _Branch] = {}
     for number, event in enumerate(happened, 1):
+        if event.kind == "thread_state":  # kept for replay; nothing happened
+            continue
         branch = main
         if _is_nested(event):
             key = repr([event.data.get("agent"), event.data.get("parent"), main.steps])
@@ -104,9 +114,11 @@ def visible(text: object) -> str:
 
 
 def pretty(text: str | None) -> str | None:
-    """JSON indented, and anything else as it is."""
+    """JSON on one line where it fits and otherwise indented, and anything else as it is."""
     try:
-        return text and json.dumps(json.loads(text), indent=2, ensure_ascii=False)
+        value = json.loads(text or "")
+        line = json.dumps(value, ensure_ascii=False)
+        return line if len(line) <= ONE_LINE_CHARACTERS else json.dumps(value, indent=2, ensure_ascii=False)
     except (ValueError, RecursionError):
         return text
 
@@ -124,6 +136,8 @@ class _Branch:
         self.steps = 0
         self._writing: dict[tuple[int, int], Item] = {}  # calls in the ledger, by step and position
         self._entries: dict[str, Item] = {}
+        self._state_of: dict[str, str] = {}  # each entry
+        self._states: dict[int, Counter[str]] = defaultdict(Counter)  # of each call's entries
 
     def place(self, item: Item) -> None:
         data = item.event.data
@@ -142,6 +156,8 @@ class _Branch:
             self._place_under_call(item)
         elif data.get("entry") in self._entries:
             self._place_under_call(item)
+        elif data.get("waiting_for") in ("approval", "ruling") and self._entries:
+            next(reversed(self._entries.values())).children.append(item)
         else:
             (self.current if item.kind in ("guard", "task_card", "stage") else self.items).append(item)
 
@@ -157,12 +173,21 @@ class _Branch:
         self.current.append(item)
 
     def _place_under_call(self, item: Item) -> None:
-        call = self._entries[item.event.data["entry"]]
+        data = item.event.data
+        call = self._entries[data["entry"]]
+        if item.kind == "returned":
+            call.ms = (call.ms or 0) + (item.ms or 0)
+            call.began_at = call.began_at or item.at
+            if not data.get("code"):
+                return  # the ledger's own event says how it went
         call.children.append(item)
         if item.kind == "write":
-            call.status, call.tone = item.event.data["state"], item.tone
-        elif item.kind == "returned":
-            call.at, call.ms = item.at, item.ms
+            states = self._states[call.number]  # a write over many rows has an entry for each
+            states.subtract([self._state_of[data["entry"]]] if data["entry"] in self._state_of else [])
+            states[data["state"]] += 1
+            self._state_of[data["entry"]] = data["state"]
+            call.status = ", ".join(f"{n} {state}" if states.total() > 1 else state for state, n in (+states).items())
+            call.tone = max((TONES.get(state, "") for state in +states), key=_BY_GRAVITY.index)
 
 
 class _Filler:

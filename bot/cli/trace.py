@@ -57,7 +57,9 @@ def _print(run: "Run", items: list["Item"], *, full: bool) -> None:
     totals = f"{run.steps} steps · {run.tokens:,} tokens · {show(run.cost, 'dollars')} · {show(run.seconds, 'seconds')}"
     line("", (f"Run {run.id}", "bold"), (standing(run), COLOURS[TONES.get(run.state, "")]), (totals, "dim"))
     line("", ("Its content has been pruned." if run.report.get("pruned") else run.goal, ""))
-    line("", (run.report.get("reason", ""), "red"))
+    if reason := run.report.get("reason"):
+        line("", (reason, "red"))
+    console.print()
     for depth, item in walk(items):
         line(
             f"{max(item.at - run.created_at, 0):8.2f}s  " + "  " * depth,

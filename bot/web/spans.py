@@ -92,7 +92,7 @@ class Spans:
                 "handrail.call.status": item.status,
             }
             error = item.status if item.tone == "bad" else None
-            span = self._span(parent, "execute_tool", item.title, item.at, attributes, error)
+            span = self._span(parent, "execute_tool", item.title, item.working_from, attributes, error)
         else:
             facts = {
                 "title": item.title,
@@ -102,7 +102,7 @@ class Spans:
             }
             root.add_event(f"handrail.{item.kind}", {k: v for k, v in facts.items() if v}, _nanoseconds(item.at))
             return
-        span.end(_nanoseconds(item.at + (item.ms or 0) / 1000))
+        span.end(_nanoseconds(item.working_from + (item.ms or 0) / 1000))
 
     def _span(
         self, parent: Context, operation: str, subject: str, at: float, attributes: dict[str, Any], error: str | None

@@ -82,13 +82,15 @@ def _request_of(tx: Transaction, run: Run, item: Item) -> list[Content] | None:
 
 
 def _bars(items: list[Item]) -> Callable[[Item], tuple[float, float]]:
-    """Where each timed item lies on a line from 0 to 100, from which waits are cut so that the work can be seen."""
-    timed = sorted((item for _, item in timeline.walk(items) if item.ms is not None), key=lambda item: item.at)
+    """Where each timed item lies on a line from 0 to 100. Waits are cut out, so that the work can be seen."""
+    timed = sorted(
+        (item for _, item in timeline.walk(items) if item.ms is not None), key=lambda item: item.working_from
+    )
     starts, cut, reached = {}, 0.0, 0.0
     for item in timed:
-        cut += max(item.at - reached, 0)
-        starts[item.number] = item.at - cut
-        reached = max(reached, item.at + (item.ms or 0) / 1000)
+        cut += max(item.working_from - reached, 0)
+        starts[item.number] = item.working_from - cut
+        reached = max(reached, item.working_from + (item.ms or 0) / 1000)
     scale = (100 - SHORTEST_BAR) / max(reached - cut, 0.001)
     return lambda item: (
         round(starts[item.number] * scale, 2),
