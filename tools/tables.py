@@ -41,7 +41,8 @@ def parse_table(text: str, *, part: str | None = None, decimal: Literal[".", ","
 
 
 def _json_values(text: str) -> list[Any]:
-    decoder, values, position = json.JSONDecoder(), [], 0
+    # A hook in Python lets other threads run, the event loop's among them, while a long list is read.
+    decoder, values, position = json.JSONDecoder(object_hook=lambda record: record), [], 0
     try:
         while (space := _SPACE.match(text, position)) and space.end() < len(text):
             value, position = decoder.raw_decode(text, space.end())

@@ -8,8 +8,10 @@ import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from bot.gateway.rewriting import bare_name
+from tools.documents import PIECE_CHARS
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,10 @@ _WORDS = re.compile(r"[A-Za-z][a-z]*+(?:[-_./ ][A-Za-z][a-z]*+|[-_]v?\d{1,2}\b)*
 
 def signs_in(text: str) -> Signs:
     """Those whose literal is there, which in most text is none."""
+    if len(text) > PIECE_CHARS:  # in pieces that overlap by more than any literal
+        found = [signs_in(text[at : at + PIECE_CHARS]) for at in range(0, len(text), PIECE_CHARS - 100)]
+        shapes, headers, names = (list(dict.fromkeys(chain(*group))) for group in zip(*found, strict=True))
+        return shapes, headers, names
     lowered = text.lower()
     return (
         [sign for sign in SHAPES if sign.literal in text],

@@ -5,6 +5,7 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -13,6 +14,7 @@ import orjson
 from bot.gateway import credentials
 from bot.gateway.credentials import Signs, signs_in
 from bot.gateway.rewriting import replace_spans, rewrite
+from tools.documents import PIECE_CHARS, pieces
 
 PLACEHOLDER = "[secret]"
 MIN_SECRET_LENGTH = 8  # local model servers take keys such as "none", which would mask ordinary words
@@ -32,8 +34,19 @@ class Masker:
 
     def mask(self, text: str) -> str:
         """Also replaces NUL and lone surrogates, which a database would refuse."""
+        if len(text) > PIECE_CHARS:
+            return "".join([self._mask_piece(piece) for piece in pieces(text, partial(self._may_cut, text))])
+        return self._mask_piece(text)
+
+    def _mask_piece(self, text: str) -> str:
         text = _storable(text)
         return _mask(text, [form for form in self._forms if form in text], signs_in(text))
+
+    def _may_cut(self, text: str, start: int, end: int) -> bool:
+        """Not inside a private key or a configured secret, which can span lines."""
+        if text.rfind("-----BEGIN ", start, end) > text.rfind("-----END ", start, end):
+            return False
+        return not any(form in text[max(end - len(form), 0) : end + len(form)] for form in self._forms)
 
     def mask_data(self, value: Any) -> Any:
         """JSON data with its keys and strings masked. Data with nothing to mask may come back as the same object."""
@@ -52,7 +65,7 @@ class Masker:
 
         def mask_once(text: str) -> str:
             if text not in masked:
-                masked[text] = _mask(_storable(text), forms, signs)
+                masked[text] = _mask(_storable(text), forms, signs) if len(text) <= PIECE_CHARS else self.mask(text)
             return masked[text]
 
         return rewrite(value, mask_once, _mask_field)

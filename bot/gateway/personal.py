@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal
 
 from bot.gateway.rewriting import bare_name, rewrite
+from tools import documents
 
 Kind = Literal["email", "phone", "card"]
 
@@ -67,6 +68,9 @@ class Tokenizer:
         """`found` gains each token and its value."""
         if self._fields and '":' in text:
             text = self._hide_json_fields(text, found)
+        return "".join([self._hide_kinds(piece, found) for piece in documents.pieces(text)])
+
+    def _hide_kinds(self, text: str, found: dict[str, str]) -> str:
         if "email" in self._kinds and "@" in text:
             text = _EMAIL.sub(lambda email: self._token("email", email[0], found), text)
         if _DIGITS.search(text):

@@ -12,13 +12,15 @@ _NOT_KEPT = frozenset({"annotations", "audio", "function_call", "refusal", "tool
 
 def encode(request: Request) -> Json:
     messages = [_assistant(message) if message["role"] == "assistant" else message for message in request.messages]
-    body: Json = {"model": request.model, "messages": [{"role": "system", "content": request.instructions}, *messages]}
+    body: Json = {"model": request.model}
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]  # not strict by default
     if request.temperature is not None:
         body["temperature"] = request.temperature
     if request.max_output_tokens is not None:
         body["max_completion_tokens"] = request.max_output_tokens
+    # Last, so that a request's bytes begin as the previous one's did.
+    body["messages"] = [{"role": "system", "content": request.instructions}, *messages]
     return body
 
 

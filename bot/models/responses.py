@@ -21,7 +21,6 @@ def encode(request: Request) -> Json:
     body: Json = {
         "model": request.model,
         "instructions": request.instructions,
-        "input": items,
         "store": False,
         "include": ["reasoning.encrypted_content"],
     }
@@ -31,6 +30,7 @@ def encode(request: Request) -> Json:
         body["temperature"] = request.temperature
     if request.max_output_tokens is not None:
         body["max_output_tokens"] = request.max_output_tokens
+    body["input"] = items  # last, so that a request's bytes begin as the previous one's did
     return body
 
 
