@@ -54,7 +54,7 @@ class ModelServer:
         self.invalid: list[str] = []  # why each malformed request was refused
         self._respond = respond
         self._serial = itertools.count(1)
-        app = web.Application(client_max_size=64 * 2**20)
+        self.app = app = web.Application(client_max_size=64 * 2**20)
         app.router.add_post("/v1/{api:chat/completions|responses}", self._complete)
         app.router.add_post("/v1/embeddings", self._embeddings)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from bot.agent import timeline
 from bot.config.links import Links, Scope
 from bot.gateway.decisions import Decisions, Ruling, Verdict
 from bot.gateway.people import Rights
@@ -72,8 +73,8 @@ class Clicks:
     async def _details(self, click: Click) -> str | None:
         if (run := await self.visible_run(click.subject, click.user)) is None:
             return "Details are for members of this workspace who are in the channel."
-        happened = await self._db.read(lambda tx: events.of_run(tx, run.id))
-        await self.open(click, details.view(run, happened, self._links.trace(run.id, Scope.FULL)))
+        items = await self._db.scan(lambda tx: timeline.read(tx, run, full=True))
+        await self.open(click, details.of_timeline(run, items, self._links.trace(run.id, Scope.FULL)))
         return None
 
     async def _ask_which_to_leave_out(self, click: Click) -> None:

@@ -1,0 +1,151 @@
+"""Handrail beside Bolt with LangGraph and Bolt with the OpenAI Agents SDK, interleaved in one run.
+
+    uv run --group peers python -m benchmarks.compare
+
+A run is five model calls and four 1 KB reads. Each ratio is against the best peer setting for that row.
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import statistics
+from collections import defaultdict
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from benchmarks.stage import LARGE_ROWS, staged
+
+LANGGRAPH, AGENTS = "with_langgraph.py", "with_agents_sdk.py"
+BOTS = {
+    "Handrail": (None, {}),
+    "Handrail, Responses": (None, {"HANDRAIL_MODEL_API": "responses"}),
+    "LangGraph, each step": (LANGGRAPH, {"DELTA": "1", "DURABILITY": "sync"}),
+    "LangGraph, at exit": (LANGGRAPH, {"DURABILITY": "exit"}),
+    "Agents SDK, Chat": (AGENTS, {"HANDRAIL_MODEL_API": "chat"}),
+    "Agents SDK, Responses": (AGENTS, {"HANDRAIL_MODEL_API": "responses"}),
+}
+# Handrail's own threshold keeps peers' CPU lowest. For large results, 70% of the window keeps their tokens lowest.
+LOW, HIGH = {"SUMMARISE_AT_TOKENS": "28000"}, {"SUMMARISE_AT_TOKENS": "89600"}
+
+
+async def cpu_ms(stage, runs, work):
+    before = stage.cpu_seconds
+    results = await work
+    await asyncio.sleep(0.4)  # for what is committed or sent after the answer
+    return (stage.cpu_seconds - before) * 1000 / runs, results
+
+
+async def random_arrivals(stage, turn):
+    async def after(seconds):
+        await asyncio.sleep(seconds)
+        return (await stage.ask())[1] * 1000
+
+    draw = random.Random(turn)  # ten a second, and the same for every bot
+    cpu, added = await cpu_ms(stage, 40, asyncio.gather(*(after(draw.uniform(0, 4)) for _ in range(40))))
+    return {"CPU ms, random arrivals": cpu, "Added latency ms": statistics.median(added)}
+
+
+async def fifty_at_once(stage, turn):
+    async def twice():
+        for _ in range(2):
+            await asyncio.gather(*(stage.ask() for _ in range(50)))
+
+    return {"CPU ms, 50 at once": (await cpu_ms(stage, 100, twice()))[0]}
+
+
+async def turn_fifty(stage, turn):
+    """The mean of turns 41 to 60, so that every bot pays for its summaries wherever they fall."""
+
+    async def turns(count, thread=None):
+        for _ in range(count):
+            thread, _ = await stage.ask(thread)
+        return thread
+
+    stage.model_seconds = 0
+    thread = await turns(40)
+    stage.model_seconds = 0.02
+    return {"CPU ms, turn 50": (await cpu_ms(stage, 20, turns(20, thread)))[0]}
+
+
+async def large_results(stage):
+    stage.rows, stage.model_seconds, stage.uncached_tokens, thread = LARGE_ROWS, 0, 0, None
+    for _ in range(50):
+        thread, _ = await stage.ask(thread)
+    return {"Uncached input tokens, thousands": stage.uncached_tokens / 1000}
+
+
+async def in_flight(stage):
+    """500 runs arrive over five seconds and wait on the model. Acks are timed for those and 100 more."""
+    await stage.ask()
+    stage.gate, runs = asyncio.Event(), []
+    stage.slack.link.attempts.clear()
+    for _ in range(500):
+        runs.append(asyncio.create_task(stage.ask()))
+        await asyncio.sleep(0.01)
+    while stage.held < 500:
+        await asyncio.sleep(0.1)
+    await asyncio.sleep(2.5)
+    memory = stage.process.memory_info().rss / 2**20
+    stage.slack.link.attempts.clear()
+    stage.model_seconds = 2  # so all 500 stay under way, step after step
+    stage.gate.set()
+    for _ in range(100):
+        runs.append(asyncio.create_task(stage.ask()))
+        await asyncio.sleep(0.05)
+    acks = [
+        3.0 if attempt.ack_seconds is None else attempt.ack_seconds for attempt in list(stage.slack.link.attempts)[:-4]
+    ]
+    await asyncio.gather(*runs)
+    return {
+        "Ack p99 ms, 500 in flight": statistics.quantiles(acks, n=100)[98] * 1000,
+        "Memory MB, 500 in flight": memory,
+    }
+
+
+async def main(names, rounds, parts):
+    samples = defaultdict(lambda: defaultdict(list))
+
+    def note(name, figures):
+        for row, value in figures.items():
+            samples[row][name].append(value)
+
+    async with AsyncExitStack() as stack:
+        stages = {
+            name: await stack.enter_async_context(staged(BOTS[name][0], **BOTS[name][1], **LOW)) for name in names
+        }
+        for stage in stages.values():
+            await asyncio.gather(*(stage.ask() for _ in range(20)))  # warm-up
+        for turn in range(rounds):
+            for measure in (random_arrivals, fifty_at_once, turn_fifty):
+                for name in random.Random(turn).sample(names, len(names)) if measure.__name__ in parts else ():
+                    note(name, await measure(stages[name], turn))
+    for measure in (large_results, in_flight):
+        for name in names if measure.__name__ in parts else ():
+            async with staged(BOTS[name][0], **BOTS[name][1], **HIGH) as stage:
+                note(name, await measure(stage))
+    return {row: {name: statistics.median(values[name]) for name in names} for row, values in samples.items()}
+
+
+def table(figures, names):
+    lines = [f"| | {' | '.join(names)} | Best peer ÷ Handrail |", "| --- " * (len(names) + 2) + "|"]
+    for row, values in figures.items():
+        peers = [value for name, value in values.items() if not name.startswith("Handrail")]
+        ratio = f"{min(peers) / values['Handrail']:.1f}×" if peers else ""
+        lines.append(f"| {row} | {' | '.join(f'{values[name]:.1f}' for name in names)} | {ratio} |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    every_part = [f.__name__ for f in (random_arrivals, fifty_at_once, turn_fifty, large_results, in_flight)]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--alone", action="store_true", help="only Handrail, which needs no peer installed")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--parts", nargs="+", choices=every_part, default=every_part)
+    parser.add_argument("--json", type=Path, help="also write the figures here, for benchmarks/chart.py")
+    options = parser.parse_args()
+    chosen = ["Handrail"] if options.alone else list(BOTS)
+    measured = asyncio.run(main(chosen, options.rounds, options.parts))
+    print(table(measured, chosen))
+    if options.json:
+        options.json.write_text(json.dumps(measured))

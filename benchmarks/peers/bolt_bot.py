@@ -1,0 +1,73 @@
+"""What the peers share: a Bolt app that posts the same messages as Handrail, and does nothing else."""
+
+import asyncio
+import json
+import os
+import signal
+import time
+from collections import defaultdict
+
+import aiohttp
+import openai
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from slack_sdk.web.async_client import AsyncWebClient
+
+SUMMARISE_AT_TOKENS = int(os.environ["SUMMARISE_AT_TOKENS"])
+
+
+def http_client():
+    import httpx2
+
+    return openai.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=1000, max_keepalive_connections=1000))
+
+
+def blocks(text, note, button):
+    return [
+        {"type": "section", "text": {"type": "mrkdwn", "text": text}},
+        {"type": "context", "elements": [{"type": "mrkdwn", "text": note}]},
+        {
+            "type": "actions",
+            "elements": [{"type": "button", "text": {"type": "plain_text", "text": button}, "action_id": button}],
+        },
+    ]
+
+
+async def serve(turn):
+    """`turn(thread, text)` returns the answer."""
+    async with aiohttp.ClientSession() as session:
+        slack = AsyncWebClient(os.environ.pop("SLACK_BOT_TOKEN"), base_url=os.environ["SLACK_API_URL"], session=session)
+        app, locks = AsyncApp(client=slack, process_before_response=False), defaultdict(asyncio.Lock)
+
+        @app.event("app_mention")
+        async def answer(event):
+            started, thread = time.monotonic(), event.get("thread_ts", event["ts"])
+            place = {"channel": event["channel"], "thread_ts": thread}
+            reaction = asyncio.create_task(
+                slack.reactions_add(channel=event["channel"], timestamp=event["ts"], name="eyes")
+            )
+            async with locks[thread]:
+                work, card = asyncio.create_task(turn(thread, event["text"].partition("> ")[2])), None
+                if (await asyncio.wait([work], timeout=2))[1]:
+                    card = await slack.chat_postMessage(
+                        **place, text="Task card", blocks=blocks("Working", "…", "Stop")
+                    )
+                text = await work
+            note = (
+                f"Completed · No changes made · {time.monotonic() - started:.1f} s · <http://127.0.0.1/{thread}|Trace>"
+            )
+            await slack.chat_postMessage(**place, text=text, blocks=blocks(text, note, "Details"), unfurl_links=False)
+            if card:
+                await slack.chat_update(channel=event["channel"], ts=card["ts"], text="Task card: completed")
+            await reaction
+
+        @app.event("message")
+        async def ignore():
+            pass
+
+        handler, stop = AsyncSocketModeHandler(app, os.environ["SLACK_APP_TOKEN"]), asyncio.Event()
+        await handler.connect_async()
+        print(json.dumps({"event": "ready"}), flush=True)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+        await stop.wait()
+        await handler.close_async()

@@ -1,0 +1,148 @@
+"""One bot in a process of its own, with a Slack stand-in and a model server in this one."""
+
+import asyncio
+import itertools
+import os
+import re
+import sys
+import time
+from collections import defaultdict
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+import psutil
+from aiohttp import web
+
+from bot.playground.model_server import Answer, Call, ModelServer
+from bot.playground.slack import SlackStandIn
+
+PEERS = Path(__file__).parent / "peers"
+ANSWER = "All four accounts are **active**, and none has an overdue invoice. The latest record of {} is {}."
+SUMMARY = "Goals: check accounts. Entities and numbers: the accounts were active. Commitments: none open. " * 12
+CONFIG = f'users = ["*"]\n[tools]\npython = ["{(PEERS / "handrail_tools.py").as_posix()}"]\n'
+SMALL_ROWS, LARGE_ROWS = 10, 200  # about 1 KB and 20 KB
+
+_numbers = itertools.count(1000)
+_REQUEST = re.compile(r"Check (ACC-\d+), (ACC-\d+), (ACC-\d+) and (ACC-\d+)\.$")
+
+
+class Stage:
+    def __init__(self):
+        self.slack, self.model = SlackStandIn(), ModelServer(self._respond)
+        self.model.app.router.add_post("/v1/responses/compact", self._compact)
+        self.slack.on_call = self._heard
+        self.model_seconds, self.rows = 0.02, SMALL_ROWS
+        self.gate = None  # an Event that holds every model call
+        self.held = 0
+        self.uncached_tokens = None  # counted once it is set to 0
+        self._answers, self._in_model, self._earlier = {}, defaultdict(float), []
+
+    @property
+    def cpu_seconds(self):
+        return sum(self.process.cpu_times()[:2])
+
+    async def ask(self, thread_ts=None):
+        """One run. Returns its thread, and the seconds from mention to answer that the model didn't take."""
+        accounts = [f"ACC-{next(_numbers)}" for _ in range(4)]
+        workspace, text = self.slack.workspace, "@bot Check {}, {}, {} and {}.".format(*accounts)
+        message = self.slack.client.write(workspace.person("dana"), workspace.channel("ops"), text, thread_ts, {})
+        answered = self._answers[accounts[3]] = asyncio.get_running_loop().create_future()
+        started = time.perf_counter()
+        self.slack.events.posted(message)
+        ended = await asyncio.wait_for(answered, 300)
+        return thread_ts or message.ts, ended - started - self._in_model.pop(accounts[3])
+
+    def _heard(self, call):
+        if call.method == "chat.postMessage" and (found := re.search(r"record of (ACC-\d+)", call.args["text"])):
+            self._answers.pop(found[1]).set_result(time.perf_counter())
+
+    async def _respond(self, request):
+        started = time.perf_counter()
+        self._count([request.schemas, request.messages])
+        if not request.schemas:
+            return Answer(SUMMARY)
+        start, asked = next(
+            (index, found)
+            for index in range(len(request.messages) - 1, -1, -1)
+            if request.messages[index]["role"] == "user"
+            and (found := _REQUEST.search(request.messages[index]["content"]))
+        )
+        results = [message["content"] for message in request.messages[start:] if message["role"] == "tool"]
+        looked_up = [result for result in results if "fetched_at" not in result or '"matches"' not in result]
+        calls = []
+        # Where a result was kept out of the request, the model pays for a search of it.
+        if results and (handle := re.search(r'"file":"([^"]+)"', results[-1])):
+            calls.append(Call("search_file", {"file": handle[1], "query": "overdue invoice trial"}))
+        if len(looked_up) < 4:
+            calls.append(Call("lookup", {"account": asked[len(looked_up) + 1], "rows": self.rows}))
+        if self.gate:
+            self.held += 1
+            await self.gate.wait()
+        await asyncio.sleep(self.model_seconds)
+        self._in_model[asked[4]] += time.perf_counter() - started
+        return (
+            Answer(None, tuple(calls))
+            if calls
+            else Answer(ANSWER.format(asked[4], re.search(r"REC-\d+", looked_up[-1])[0]))
+        )
+
+    async def _compact(self, http):
+        self._count([[], (await http.json())["input"]], is_cached=True)
+        output = [{"type": "message", "role": "user", "content": [{"type": "input_text", "text": SUMMARY}]}]
+        usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        usage |= {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
+        return web.json_response(
+            {"id": "c", "object": "response.compaction", "created_at": 1, "output": output, "usage": usage}
+        )
+
+    def _count(self, sent, is_cached=False):
+        """An ideal prompt cache: whatever any recent request began with is free. Four bytes make a token."""
+        if self.uncached_tokens is not None and not is_cached:
+            text = orjson.dumps(sent)
+            shared = max((len(os.path.commonprefix([text, earlier])) for earlier in self._earlier), default=0)
+            self.uncached_tokens += (len(text) - shared) // 4
+            self._earlier = [*self._earlier[-2:], text]
+
+
+@asynccontextmanager
+async def staged(script=None, prefix=(), **environment):
+    """`script` is a peer's file. With none, it is `handrail run` on default settings."""
+    stage = Stage()
+    await stage.slack.start()
+    await stage.model.start()
+    with TemporaryDirectory() as folder:
+        (Path(folder) / "handrail.toml").write_text(CONFIG)
+        log = Path(folder) / "log"
+        environment = {
+            **os.environ,
+            "SLACK_BOT_TOKEN": stage.slack.bot_token,
+            "SLACK_APP_TOKEN": stage.slack.app_token,
+            "SLACK_API_URL": stage.slack.api_url,
+            "OPENAI_BASE_URL": stage.model.url,
+            "OPENAI_API_KEY": "not-a-real-key",
+            "HANDRAIL_MODEL": "gpt-scripted",
+            "HANDRAIL_PORT": "0",
+            **environment,
+        }
+        arguments = [PEERS / script] if script else ["-m", "bot.cli", "run"]
+        with log.open("w") as output:
+            child = await asyncio.create_subprocess_exec(
+                sys.executable, *prefix, *arguments, cwd=folder, env=environment, stdout=output, stderr=output
+            )
+        try:
+            while '"ready"' not in log.read_text():
+                assert child.returncode is None
+                await asyncio.sleep(0.02)
+            stage.process = psutil.Process(child.pid)
+            yield stage
+        except BaseException:
+            print(log.read_text()[-3000:], stage.model.invalid[:3], file=sys.stderr)
+            raise
+        finally:
+            if child.returncode is None:
+                child.terminate()
+            await child.wait()
+            await stage.model.close()
+            await stage.slack.close()
