@@ -101,7 +101,7 @@ class Stage:
         """An ideal prompt cache: whatever any recent request began with is free. Four bytes make a token."""
         if self.uncached_tokens is not None and not is_cached:
             text = orjson.dumps(sent)
-            shared = max((len(os.path.commonprefix([text, earlier])) for earlier in self._earlier), default=0)
+            shared = max((len(os.path.commonprefix([text, earlier])) for earlier in self._earlier), default=0)  # noqa: RUF071
             self.uncached_tokens += (len(text) - shared) // 4
             self._earlier = [*self._earlier[-2:], text]
 
