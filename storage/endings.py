@@ -73,3 +73,5 @@ def _close_writes(tx: Transaction, run: Run, note: str) -> None:
             ledger.ask_for_ruling(tx, run, entry)
         elif entry.state is WriteState.UNKNOWN:
             outbox.refresh(tx, entry.id)  # it can no longer be run again
+    if any(entry.item and entry.approved_by for entry in entries):  # each row of a bulk write is reported
+        outbox.add_to_thread(tx, run, outbox.Kind.FILE, f"outcomes:{answer_ref(run)}")

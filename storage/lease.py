@@ -13,6 +13,7 @@ class Lease:
         self.seconds = seconds
         self.worker = new_id()
         self.workers = 1  # alive at the last renewal
+        self.has_begun = False  # until then `worker` is a name that nobody knows, and nothing may be claimed under it
         self._renewed: float | None = None
         self._steady_since = -seconds
 
@@ -39,6 +40,7 @@ class Lease:
             self._steady_since = moment  # the database may have been away, so others get time to come back too
         if moment - self._steady_since >= self.seconds / 2:
             tx.run("DELETE FROM workers WHERE seen_at < :before", before=tx.now - self.seconds)
+        self.has_begun = True
         return moment
 
     def alive(self, tx: Transaction) -> set[str]:

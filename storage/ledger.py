@@ -11,6 +11,7 @@ from storage.transaction import Transaction
 OPEN = "state IN ('proposed', 'approved', 'unknown')"  # spelt as in its index
 FROZEN = "EXISTS (SELECT 1 FROM flags WHERE name = 'frozen')"
 RULING_SECONDS = 86400
+CHANGED_TOPIC = "changed"  # the payload is the channel
 
 
 def of_run(tx: Transaction, run_id: str) -> list[Entry]:
@@ -98,6 +99,8 @@ def move(tx: Transaction, entry: Entry, state: WriteState, *, by: str | None = N
         raise IllegalMoveError(f"entry {entry.id}: {entry.state} to {state}")
     tx.update(entry, state=state, changed_at=tx.now, escalate_at=None, **changes)
     _record(tx, entry, body=changes.get("note"), by=by, rule=changes.get("auto_rule"))
+    if state is WriteState.SUCCEEDED:
+        tx.signal(CHANGED_TOPIC, entry.channel)
     redraw(tx, entry)
 
 

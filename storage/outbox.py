@@ -1,13 +1,14 @@
 """What Slack should show. A row is written in the same transaction as the change that it reports."""
 
 from enum import StrEnum, auto
+from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
 
 from storage import events
 from storage.ids import new_id
-from storage.records import Post, Run
+from storage.records import Origin, Post, Run
 from storage.transaction import Transaction
 
 TOPIC = "posts"
@@ -22,6 +23,8 @@ class Kind(StrEnum):
     RULING = auto()
     ANSWER = auto()
     NOTICE = auto()
+    FILE = auto()
+    OPENING = auto()  # the first message of a thread that we open
 
 
 class Contacts(NamedTuple):
@@ -65,7 +68,10 @@ def add(
 
 
 def add_to_thread(tx: Transaction, run: Run, kind: str, ref: str, *, key: str | None = None, **data: Any) -> None:
-    add(tx, kind, ref, channel=run.channel, thread=run.thread, run=run.id, key=key, **data)
+    post = partial(add, tx, channel=run.channel, thread=run.thread, run=run.id)
+    if run.origin is Origin.SCHEDULE:  # its thread is opened only once there is something to put in it
+        post(Kind.OPENING, run.id, key=f"opening:{run.thread}", before=kind)
+    post(kind, ref, key=key, **data)
 
 
 def notify(tx: Transaction, run: Run, notice: str, *, to: str | None = None, **data: Any) -> None:
@@ -102,6 +108,8 @@ def claim_lanes(tx: Transaction, worker: str, limit: int) -> list[list[Post]]:
         Post,
         """due_at IS NOT NULL AND owner IS NULL AND due_at <= :now
            AND NOT EXISTS (SELECT 1 FROM outbox held WHERE held.lane = outbox.lane AND held.owner IS NOT NULL)
+           AND NOT EXISTS (SELECT 1 FROM outbox root WHERE root.key = 'opening:' || outbox.thread
+                           AND root.id <> outbox.id AND root.sent = '[]' AND root.due_at IS NOT NULL)
            ORDER BY priority, id LIMIT :limit""",
         now=tx.now,
         limit=limit,
@@ -129,6 +137,15 @@ def settle(tx: Transaction, post: Post, *, retry_at: float | None = None) -> Non
     changed = revision != post.revision and not post.failure
     post.owner, post.due_at = None, retry_at or (tx.now if changed else None)
     tx.save(post, "owner", "due_at", "sent", "channel", "attempts", "uncertain", "failure")
+    if post.kind == Kind.OPENING and post.sent:
+        # After a crash, someone may have been answered under it first. Their thread then keeps the ts.
+        tx.run(
+            """UPDATE threads SET ts = :ts WHERE id = :id AND ts IS NULL
+               AND NOT EXISTS (SELECT 1 FROM threads WHERE channel = :channel AND ts = :ts)""",
+            id=post.thread,
+            channel=post.channel,
+            ts=post.sent[0],
+        )
     tx.signal(TOPIC)
 
 

@@ -5,7 +5,7 @@ from bot.gateway.gateway import Gateway
 from bot.gateway.outcomes import Answered, Requeue, Stopped, Wait
 from bot.gateway.session import Session
 from storage import endings, events, inbox, ledger, outbox, runs
-from storage.records import Role, Run
+from storage.records import Origin, Role, Run
 from storage.states import Outcome, RunState, WaitingFor
 from storage.transaction import Transaction
 
@@ -42,7 +42,8 @@ async def release(gateway: Gateway, session: Session, outcome: Requeue | Wait | 
 def _wait(tx: Transaction, run: Run, wait: Wait) -> None:
     if wait.waiting_for is not WaitingFor.ANSWER:
         endings.pass_on_requests(tx, run)
-        runs.show(tx, run)
+        if wait.waiting_for is not WaitingFor.TIME or run.origin is not Origin.SCHEDULE:  # a schedule may stay quiet
+            runs.show(tx, run)
     elif said := inbox.waiting_for(tx, run):  # while the model was thinking, and it may be the answer
         inbox.readdress(tx, said, run.id, Role.REPLY)
         run.poked = True

@@ -35,7 +35,7 @@ def rule_for(config: Config, profile: Profile, tool: Tool, arguments: Json, requ
     policy = config.policy_for(tool.name)
     effect, needed = tier_of(config, tool), policy.approvals or 1
     approvers = approvers_of(config, profile, tool)
-    if isinstance(tool, Builtin) and tool.self_approved and requester and policy.approvers is None:
+    if isinstance(tool, Builtin) and tool.self_approved(arguments) and requester and policy.approvers is None:
         approvers = [requester]
     met = [condition for condition in policy.when if condition.holds(arguments, tool.parameters)]
     for condition in met:

@@ -55,7 +55,8 @@ class Delivery:
             task.cancel()
 
     def _claim(self, tx: Transaction, limit: int) -> dict[str, list[Post]]:
-        return {posts[0].lane: posts for posts in outbox.claim_lanes(tx, self._lease.worker, limit)}
+        lanes = outbox.claim_lanes(tx, self._lease.worker, limit) if self._lease.has_begun else []
+        return {posts[0].lane: posts for posts in lanes}
 
     async def _send_lane(self, posts: list[Post]) -> None:
         for post in posts:

@@ -21,6 +21,8 @@ class Sender:
     def __init__(self, db: Database, lease: Lease, api: SlackApi, renderer: Renderer) -> None:
         # Kinds of post that are not messages.
         self.others: dict[str, Callable[[Post], Awaitable[None]]] = {Kind.REACTION: self._react}
+        # What must be in Slack ahead of a kind of post. If it fails, so does the post.
+        self.before: dict[str, Callable[[Post], Awaitable[None]]] = {}
         self._db, self._lease, self._api, self._renderer = db, lease, api, renderer
 
     async def send(self, post: Post) -> None:
@@ -29,6 +31,8 @@ class Sender:
             post.channel = (await self._api.call("conversations.open", users=post.channel))["channel"]["id"]
         if send := self.others.get(post.kind):
             return await send(post)
+        if not post.sent and (prepare := self.before.get(post.kind)):
+            await prepare(post)
         thread_ts, parts = await self._db.read(lambda tx: self._renderer.render(tx, post))
         if post.uncertain:
             await self._find_earlier_attempt(post, thread_ts)
