@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from storage.clock import Clock
-from storage.transaction import Transaction
+from storage.transaction import StorageError, Transaction
 
 T = TypeVar("T")
 Operation = Callable[[Transaction], T]
@@ -50,6 +50,7 @@ class Database:
         self._queue: deque[_Job] = deque()
         self._flusher: asyncio.Task[None] | None = None
         self._lazy_timer: asyncio.TimerHandle | None = None
+        self._is_away = False
         self._followers: dict[str, list[Callable[[], None]]] = defaultdict(list)
         self._listeners: dict[str, list[Callable[[str], None]]] = defaultdict(list)
 
@@ -71,6 +72,7 @@ class Database:
         """Queue an operation. The future resolves once it is committed; cancelling it first withdraws it.
 
         Operations run in order, and wait for a database that is locked or down. A lazy one rides in the next commit.
+        StorageError means that it may or may not have been committed.
         """
         loop = asyncio.get_running_loop()
         job = _Job(operation, loop.create_future())
@@ -86,7 +88,7 @@ class Database:
         self.write(operation, lazy=lazy).add_done_callback(_log_failure)
 
     async def read(self, operation: Operation[T]) -> T:
-        """Read a few rows by index."""
+        """Read a few rows by index, from one snapshot. The operation is run again if its connection is lost."""
         return await self.backend.read(operation)
 
     async def scan(self, operation: Operation[T]) -> T:
@@ -127,13 +129,17 @@ class Database:
         try:
             signals = await self.backend.write(lambda tx: self._run_batch(tx, batch))
         except Exception as error:
-            log.warning("database_unavailable: %s", error)
+            if not self._is_away:  # once, not five times a second
+                log.warning("database_unavailable: %r", error)
+            self._is_away = True
             signals = []
             for job in batch:  # those not yet begun stay queued
-                job.error = error
+                job.error = StorageError(f"The database did not confirm a commit: {error}")
             if not batch:
                 self._queue = deque(job for job in self._queue if not job.done.cancelled())
                 await asyncio.sleep(RETRY_SECONDS)
+        else:
+            self._is_away = False
         for job in batch:
             if job.done.cancelled():
                 continue
@@ -152,14 +158,13 @@ class Database:
                 continue
             batch.append(job)
             earlier = len(tx.signals)
-            tx.run("SAVEPOINT operation")
+            tx.mark()
             try:
                 job.result = job.operation(tx)
             except Exception as error:
                 job.error = error
                 del tx.signals[earlier:]
-                tx.run("ROLLBACK TO operation")
-            tx.run("RELEASE operation")
+                tx.undo()
             for topic, _ in tx.signals[earlier:]:
                 self._wake_followers(topic)
         return tx.signals

@@ -16,22 +16,39 @@ import aiosqlite
 from storage import migrations
 from storage.clock import Clock
 from storage.database import Operation, T
-from storage.transaction import Row, StorageError, Transaction
+from storage.transaction import Row, StorageError, Transaction, storable
 
 
 class _Transaction(Transaction):
     def __init__(self, connection: sqlite3.Connection, now: float) -> None:
         super().__init__(now)
         self._connection = connection
+        self._marked = False
 
     def rows(self, sql: str, /, **parameters: Any) -> Sequence[Row]:
-        return self._connection.execute(sql, parameters).fetchall()
+        return self._execute(sql, parameters).fetchall()
 
     def run(self, sql: str, /, **parameters: Any) -> int:
-        return self._connection.execute(sql, parameters).rowcount
+        return self._execute(sql, parameters).rowcount
 
     def run_many(self, sql: str, parameters: Sequence[dict[str, Any]]) -> None:
-        self._connection.executemany(sql, parameters)
+        for each in parameters:
+            self._execute(sql, each)
+
+    def mark(self) -> None:
+        if self._marked:
+            self._connection.execute("RELEASE operation")
+        self._connection.execute("SAVEPOINT operation")
+        self._marked = True
+
+    def undo(self) -> None:
+        self._connection.execute("ROLLBACK TO operation")
+
+    def _execute(self, sql: str, parameters: dict[str, Any]) -> sqlite3.Cursor:
+        try:
+            return self._connection.execute(sql, parameters)
+        except UnicodeEncodeError:
+            return self._connection.execute(sql, {name: storable(value) for name, value in parameters.items()})
 
 
 class Sqlite:

@@ -1,5 +1,7 @@
 """What an operation is given: SQL with `:name` parameters, in the subset that SQLite and PostgreSQL share."""
 
+import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -10,6 +12,8 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, get_origin, get_type_hint
 import orjson
 
 Row = Sequence[Any]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class StorageError(Exception):
@@ -59,9 +63,23 @@ def _describe(kind: type[Record]) -> _Shape:
 _shape: Callable[[Any], _Shape] = cache(_describe)
 
 
+def storable(value: Any) -> Any:
+    """Text without NUL and lone surrogates, which a database would refuse. Anything else is left alone."""
+    if not isinstance(value, str):
+        return value
+    return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).replace("\0", "\ufffd")
+
+
+def _as_json(value: object) -> Any:
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:  # a lone surrogate, or an integer beyond 64 bits
+        return storable(json.dumps(value, ensure_ascii=False))
+
+
 def _stored(record: Record, columns: Sequence[str]) -> dict[str, Any]:
     return {
-        column: orjson.dumps(value).decode() if type(value := getattr(record, column)) in (list, dict) else value
+        column: _as_json(value) if type(value := getattr(record, column)) in (list, dict) else value
         for column in columns
     }
 
@@ -82,6 +100,13 @@ class Transaction(ABC):
 
     @abstractmethod
     def run_many(self, sql: str, parameters: Sequence[dict[str, Any]]) -> None: ...
+
+    @abstractmethod
+    def mark(self) -> None:
+        """Set the point that `undo` goes back to."""
+
+    @abstractmethod
+    def undo(self) -> None: ...
 
     def value(self, sql: str, /, **parameters: Any) -> Any:
         rows = self.rows(sql, **parameters)

@@ -141,5 +141,5 @@ class Harness:
 class _DeadTransaction:
     signals = ()
 
-    def run(self, sql, **parameters):
+    def mark(self):
         raise ConnectionError("the process is dead")

@@ -8,8 +8,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
-
 
 def find_programs():
     """The folder that holds initdb, or None."""
@@ -50,11 +48,14 @@ class PostgresServer:
             self.stop("immediate")
         shutil.rmtree(self._folder)
 
-    def create_database(self):
+    def create_database(self, options=""):
         """The URL of a new, empty database."""
         name = f"test_{next(self._numbers)}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "postgres", name)
+        self.execute(f"CREATE DATABASE {name} {options}")
         return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    def execute(self, sql, url=None):
+        self._run("psql", "-X", "-c", sql, url or f"postgresql://postgres@127.0.0.1:{self.port}/postgres")
 
     def start(self):
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-w")
@@ -62,9 +63,9 @@ class PostgresServer:
     def stop(self, mode="fast"):
         self._run("pg_ctl", "stop", "-D", "data", "-m", mode, "-w")
 
-    def restart(self):
-        """Drops every connection, and keeps the data and the port."""
-        self.stop()
+    def restart(self, mode="fast"):
+        """Drops every connection, and keeps the data and the port. `immediate` is a crash."""
+        self.stop(mode)
         self.start()
 
     def _run(self, program, *arguments):
@@ -89,12 +90,3 @@ def _unprivileged_account():
     except KeyError:
         account = pwd.getpwnam("nobody")
     return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
-
-
-@pytest.fixture(scope="session")
-def postgres_server():
-    if find_programs() is None:
-        give_up = pytest.fail if os.environ.get("HANDRAIL_TEST_NO_SKIPS") else pytest.skip
-        give_up("PostgreSQL is not installed: there is no initdb")
-    with PostgresServer() as server:
-        yield server

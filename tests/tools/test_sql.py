@@ -6,7 +6,6 @@ from contextlib import closing
 import asyncpg
 import pytest
 
-from tests.support.postgres import postgres_server  # noqa: F401
 from tools import ToolContext, ToolError, sql
 from tools.contract import SetupError
 from tools.specs import SqlSpec
