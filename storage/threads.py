@@ -4,6 +4,10 @@ from storage.ids import new_id
 from storage.records import CROWD, Message, Thread
 from storage.transaction import Transaction
 
+PAGE = 200
+FEW_KEYS = 4
+_LIKE = r"lower({}) LIKE :{} ESCAPE '\'"
+
 
 def find(tx: Transaction, channel: str, ts: str) -> Thread | None:
     return tx.find(Thread, "channel = :channel AND ts = :ts", channel=channel, ts=ts)
@@ -42,15 +46,25 @@ def fold(tx: Transaction, messages: list[Message]) -> None:
     )
 
 
-def sources_holding(tx: Transaction, thread_id: str, key: str, limit: int = 50) -> list[Message]:
-    """The newest source messages, folded or not, that hold `key` in any letter case."""
-    return tx.select(
-        Message,
-        r"thread = :thread AND is_source AND lower(body) LIKE :pattern ESCAPE '\' ORDER BY seq DESC LIMIT :limit",
-        thread=thread_id,
-        pattern=containing(key),
-        limit=limit,
-    )
+def changes(tx: Transaction, thread_id: str) -> list[str]:
+    """The arguments of the writes that succeeded."""
+    rows = tx.rows("SELECT arguments FROM ledger WHERE thread = :thread AND state = 'succeeded'", thread=thread_id)
+    return [arguments for (arguments,) in rows]
+
+
+def holding(tx: Transaction, thread_id: str, keys: list[str], before_seq: int) -> list[Message]:
+    """A page of messages, folded or not and newest first, that may hold one of the lower-case ASCII keys."""
+    condition, patterns = holds_any("body", keys)
+    where = f"thread = :thread AND seq < :before AND {condition} ORDER BY seq DESC LIMIT {PAGE}"
+    return tx.select(Message, where, thread=thread_id, before=before_seq, **patterns)
+
+
+def holds_any(column: str, keys: list[str]) -> tuple[str, dict[str, str]]:
+    """A condition and its parameters. For many keys, it is quicker to read everything once."""
+    if len(keys) > FEW_KEYS:
+        return "TRUE", {}
+    patterns = {f"key{number}": containing(key) for number, key in enumerate(keys)}
+    return f"({' OR '.join([_LIKE.format(column, name) for name in patterns])})", patterns
 
 
 def containing(text: str) -> str:

@@ -1,25 +1,31 @@
 """What a thread keeps beside its transcript: files, and the personal data behind its tokens."""
 
+from dataclasses import replace
+
 from storage.records import WorkspaceFile
-from storage.threads import containing
+from storage.threads import holds_any
 from storage.transaction import Transaction
+
+PART_CHARACTERS = 250_000
+PARTS_IN_A_COMMIT = 8
 
 
 def file(tx: Transaction, thread_id: str, name: str) -> WorkspaceFile | None:
-    return tx.find(WorkspaceFile, "thread = :thread AND name = :name", thread=thread_id, name=name)
+    parts = tx.select(WorkspaceFile, "thread = :thread AND name = :name ORDER BY part", thread=thread_id, name=name)
+    return replace(parts[0], text="".join([part.text for part in parts])) if parts else None
 
 
 def file_names(tx: Transaction, thread_id: str) -> list[str]:
-    return [name for (name,) in tx.rows("SELECT name FROM files WHERE thread = :thread", thread=thread_id)]
+    """Oldest first."""
+    rows = tx.rows("SELECT name FROM files WHERE thread = :thread AND part = 0", thread=thread_id)
+    return sorted((name for (name,) in rows), key=lambda name: (name.find("-"), name))
 
 
-def sources_holding(tx: Transaction, thread_id: str, key: str) -> list[WorkspaceFile]:
-    return tx.select(
-        WorkspaceFile,
-        r"thread = :thread AND is_source AND lower(text) LIKE :pattern ESCAPE '\' LIMIT 10",
-        thread=thread_id,
-        pattern=containing(key),
-    )
+def sources_holding(tx: Transaction, thread_id: str, keys: list[str], after: tuple[str, int]) -> list[WorkspaceFile]:
+    """The next few parts, after a name and part, that may hold one of the keys."""
+    condition, patterns = holds_any("text", keys)
+    where = f"thread = :thread AND (name, part) > (:name, :part) AND is_source AND {condition} ORDER BY name, part"
+    return tx.select(WorkspaceFile, f"{where} LIMIT 16", thread=thread_id, name=after[0], part=after[1], **patterns)
 
 
 def keep_personal(tx: Transaction, thread_id: str, values: dict[str, str]) -> None:
@@ -32,3 +38,22 @@ def keep_personal(tx: Transaction, thread_id: str, values: dict[str, str]) -> No
 def personal_values(tx: Transaction, thread_id: str, tokens: set[str]) -> dict[str, str]:
     sql = "SELECT value FROM personal_data WHERE thread = :thread AND token = :token"
     return {token: value for token in tokens if (value := tx.value(sql, thread=thread_id, token=token)) is not None}
+
+
+def parts_of(whole: WorkspaceFile) -> list[WorkspaceFile]:
+    """A large file is stored in parts, so that no one statement takes long. Cuts fall between words."""
+    parts: list[WorkspaceFile] = []
+    text, start = whole.text, 0
+    while not parts or start < len(text):
+        end = start + PART_CHARACTERS
+        if end < len(text):
+            end = max(text.rfind(gap, end - 10_000, end) for gap in '\n "') + 1 or end
+        parts.append(replace(whole, text=text[start:end], part=len(parts)))
+        start = end
+    return parts
+
+
+def store(tx: Transaction, parts: list[WorkspaceFile]) -> None:
+    for first in (part for part in parts if not part.part):  # a crash can leave some parts under the same name
+        tx.run("DELETE FROM files WHERE thread = :thread AND name = :name", thread=first.thread, name=first.name)
+    tx.insert(*parts)

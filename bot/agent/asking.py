@@ -1,11 +1,13 @@
 """Every call to a model: within budget, retried, with a fallback, and recorded."""
 
+import asyncio
 import dataclasses
 import time
 from collections import defaultdict
 from typing import Any
 
 from bot.agent import budgets
+from bot.agent.spending import OUTPUT_TOKENS, Reservation, Spending
 from bot.config.schema import Config
 from bot.gateway.masking import Masker
 from bot.gateway.retries import ATTEMPTS, Breaker, with_retries
@@ -14,11 +16,14 @@ from bot.gateway.tokens import estimate_tokens
 from bot.models.interface import Fault, Model, ModelError, Reply, Request, Usage
 from storage.clock import Clock
 
+TOKENS_A_SECOND = 100  # that a fast model writes
+
 
 class Asking:
     def __init__(self, config: Config, model: Model, default_model: str, masker: Masker, clock: Clock) -> None:
         self.default_model = default_model
         self._config, self._model, self._masker = config, model, masker
+        self._spending = Spending(config)
         self._breakers: dict[str, Breaker] = defaultdict(lambda: Breaker(clock))
 
     async def ask(self, session: Session, request: Request, input_tokens: int, kind: str, /, **facts: Any) -> Reply:
@@ -54,9 +59,9 @@ class Asking:
     async def _attempt(
         self, session: Session, request: Request, input_tokens: int, kind: str, facts: dict[str, Any]
     ) -> Reply:
-        config, model, is_step = self._config, request.model, kind != "summary"
+        model, is_step = request.model, kind != "summary"
         budgets.check(session, input_tokens, is_step=is_step)
-        held = await budgets.reserve(config, session, model, input_tokens, request.max_output_tokens)
+        held = await self._spending.reserve(session, request, input_tokens)
         if held.output_tokens != request.max_output_tokens:
             request = dataclasses.replace(request, max_output_tokens=held.output_tokens)
         facts = facts | {"model": model, "temperature": request.temperature, "max_output_tokens": held.output_tokens}
@@ -64,7 +69,9 @@ class Asking:
         try:
             reply = await self._model.complete(request)
         except ModelError as error:
-            budgets.settle(config, session, model, held, error.usage or Usage(0, 0))
+            timed_out = time.monotonic() - started >= self._config.model.timeout_seconds
+            used = error.usage or (_unreported(held, started) if timed_out else Usage(0, 0))
+            facts["cost"] = self._spending.settle(session, held, used)
             detail = self._masker.mask(error.detail)
             session.record(
                 "model_failed",
@@ -76,7 +83,12 @@ class Asking:
                 **facts,
             )
             raise
+        except (asyncio.CancelledError, Exception):
+            cost = self._spending.settle(session, held, _unreported(held, started))
+            session.record("model_interrupted", purpose=kind, model=model, ms=_ms(started), cost=cost)
+            raise
         usage = reply.usage or Usage(input_tokens, estimate_tokens(str(reply.message)))
+        cost = self._spending.settle(session, held, usage)
         session.run.steps += is_step
         session.record(
             kind,
@@ -85,10 +97,16 @@ class Asking:
             input_tokens=usage.input_tokens,
             cached_tokens=usage.cached_tokens,
             output_tokens=usage.output_tokens,
-            cost=budgets.settle(config, session, model, held, usage),
+            cost=cost,
             **facts,
         )
         return reply
+
+
+def _unreported(held: Reservation, started: float) -> Usage:
+    """A provider bills for a call that we broke off, and never says how much."""
+    written = int((time.monotonic() - started) * TOKENS_A_SECOND)
+    return Usage(held.input_tokens, min(written, held.output_tokens or OUTPUT_TOKENS))
 
 
 def _is_passing(error: BaseException) -> bool:

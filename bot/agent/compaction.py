@@ -17,6 +17,7 @@ BRIMMING = 0.85  # of the real window, past which messages go even if no summary
 KEPT = 0.25  # of the room for conversation, for the latest messages
 SUMMARY = 0.35
 LONGEST_SUMMARY_TOKENS = 3000
+SMALLEST_WINDOW = 2000
 
 
 def ratio_of(session: Session) -> float:
@@ -35,38 +36,51 @@ class Compaction:
     def __init__(self, config: Config, asking: Asking, masker: Masker) -> None:
         self._model, self._asking, self._masker = config.model, asking, masker
 
-    async def make_room(self, session: Session, frame: Frame) -> None:
-        window = self._model.context_tokens / ratio_of(session)
-        room = max(min(FULL * window - frame.tokens, FULL * self._model.working_tokens), 0.1 * window)
-        used = conversation_tokens(session)
+    async def make_room(self, session: Session, frame: Frame) -> bool:
+        """Return whether anything was folded."""
+        window, used = self._window(session), conversation_tokens(session)
+        working = self._model.working_tokens / ratio_of(session)
+        room = max(min(FULL * window - frame.tokens, FULL * working), 0.1 * window)
         if used <= room:
-            return
-        must = used + frame.tokens > BRIMMING * window or used > 2 * room
-        if must or not session.run.notes.get("summary_failed"):
-            await self._fold(session, room, window, must=must, spare_latest=True)
+            return False
+        brim = BRIMMING * window - frame.tokens
+        must = used > brim or used > 2 * room
+        if not must and session.run.notes.get("summary_failed"):
+            return False
+        old = _older_groups(session, KEPT * room)
+        # The latest step is spared unless it can't fit by itself.
+        if used > brim and _tokens(session.messages) - _tokens(old) + _limit(room) > brim:
+            old = _all_but_the_request(session)
+        return await self._fold(session, old, room, must=must)
 
-    async def after_overflow(self, session: Session, frame: Frame, times: int) -> bool:
-        """The provider knows best, so the next request is much smaller. Return whether anything could go."""
-        used = conversation_tokens(session)
-        session.thread.notes["token_ratio"] = min(ratio_of(session) * 1.25, 4.0)
-        return await self._fold(session, used / times, used + frame.tokens, must=True, spare_latest=times == 1) or (
-            times == 1 and await self._fold(session, used, used + frame.tokens, must=True, spare_latest=False)
+    async def after_overflow(self, session: Session, frame: Frame) -> bool:
+        """The provider knows best, so the thread keeps to a smaller window. Return whether anything could go."""
+        refused = frame.tokens + conversation_tokens(session)
+        if not any(isinstance(message.body.get("content"), list) for message in session.messages):  # or an image is why
+            session.thread.notes["window"] = int(0.75 * refused * ratio_of(session))
+        room = max(0.5 * refused - frame.tokens, 0.1 * refused)
+        return await self._fold(session, _older_groups(session, KEPT * room), room, must=True) or await self._fold(
+            session, _all_but_the_request(session), room, must=True
         )
 
-    async def _fold(self, session: Session, room: float, window: float, *, must: bool, spare_latest: bool) -> bool:
-        old = _older_groups(session, KEPT * room if spare_latest else 0, spare_latest=spare_latest)
-        earlier = session.thread.summary
-        freed = sum(message.tokens for message in old)
-        if not old or (not must and freed < 0.2 * room):
+    def _window(self, session: Session) -> float:
+        """In tokens as we estimate them."""
+        configured = self._model.context_tokens
+        learnt: int = session.thread.notes.get("window", configured)
+        return min(configured, max(learnt, SMALLEST_WINDOW)) / ratio_of(session)
+
+    async def _fold(self, session: Session, old: list[Message], room: float, *, must: bool) -> bool:
+        earlier, freed, limit = session.thread.summary, _tokens(old), _limit(room)
+        before = freed + earlier.get("tokens", 0)
+        if not before or (not must and freed < 0.2 * room):
             return False
-        limit = int(min(max(SUMMARY * room, 200), LONGEST_SUMMARY_TOKENS))
-        account = await self._summarise(session, old, limit, int(FULL * window))
-        if account is not None and estimate_tokens(account) >= freed + earlier.get("tokens", 0):
+        account = await self._summarise(session, old, limit) if old else None
+        if account is not None and estimate_tokens(account) >= before:
             account = None
-        if account is None and not must:
+        made = summary.compose(earlier, account, old, limit)
+        if made["tokens"] >= before or (account is None and not must):
             session.run.notes["summary_failed"] = True
             return False
-        made = summary.compose(earlier, account, old, limit)
         session.thread.summary = made | {"body": session.keep(made["text"])}
         gone = {message.seq for message in old}
         session.messages = [message for message in session.messages if message.seq not in gone]
@@ -82,30 +96,43 @@ class Compaction:
         )
         return True
 
-    async def _summarise(self, session: Session, old: list[Message], limit: int, max_input: int) -> str | None:
+    async def _summarise(self, session: Session, old: list[Message], limit: int) -> str | None:
         earlier = session.thread.summary
-        text = as_data("transcript", summary.transcript_of(old, max(max_input - limit - 200, 200)))
+        room = int(FULL * self._window(session)) - earlier.get("tokens", 0) - 200
+        text = as_data("transcript", summary.transcript_of(old, max(room, 200)))
         if earlier:
             text = f"{as_data('summary', earlier['text'])}\n{text}"
         instructions = summary.INSTRUCTIONS.format(words=limit // 4)
         model = self._model.summary or session.profile.model or self._asking.default_model
         request = Request(model, instructions, [{"role": "user", "content": text}])
+        prompt = f"{instructions}\n\n{text}"
+        tokens = int(estimate_tokens(prompt) * ratio_of(session))
         try:
-            reply = await self._asking.ask(
-                session, request, estimate_tokens(text), "summary", prompt=session.keep(f"{instructions}\n\n{text}")
-            )
+            reply = await self._asking.ask(session, request, tokens, "summary", prompt=session.keep(prompt))
         except ModelError:
             return None
         return self._masker.mask(reply.message.get("content") or "") or None
 
 
-def _older_groups(session: Session, kept_tokens: float, *, spare_latest: bool) -> list[Message]:
+def _limit(room: float) -> int:
+    return int(min(max(SUMMARY * room, 300), LONGEST_SUMMARY_TOKENS))
+
+
+def _tokens(messages: list[Message]) -> int:
+    return sum(message.tokens for message in messages)
+
+
+def _all_but_the_request(session: Session, before: int | None = None) -> list[Message]:
+    return [message for message in session.messages[:before] if message.seq != session.run.notes.get("request")]
+
+
+def _older_groups(session: Session, kept_tokens: float) -> list[Message]:
     """All but the latest messages, cut where no call is parted from its result. The run's own request stays."""
     messages, cut, tokens = session.messages, len(session.messages), 0
     for index in range(len(messages) - 1, -1, -1):
         tokens += messages[index].tokens
         if messages[index].role != "tool":
-            if tokens > kept_tokens and not (spare_latest and cut == len(messages)):
+            if tokens > kept_tokens and cut < len(messages):
                 break
             cut = index
-    return [message for message in messages[:cut] if message.seq != session.run.notes.get("request")]
+    return _all_but_the_request(session, cut)

@@ -35,7 +35,7 @@ def frame_for(config: Config, masker: Masker, session: Session) -> Frame:
     stage = stages.current(config, session)
     plannable = stages.writes_of(config, session) if stage and stages.leads_to_a_plan(config, session, stage[1]) else ""
     text, text_id, tokens = _prepared(masker, prompt.instructions(session.profile, stage, plannable))
-    offer, tail = offer_for(config, session), _tail(session)
+    offer, tail = offer_for(config, session), _tail(config, session)
     return Frame(text, text_id, offer, tail, tokens + offer.tokens + estimate_tokens(tail))
 
 
@@ -69,16 +69,22 @@ def _prepared(masker: Masker, instructions: str) -> tuple[str, str, int]:
     return text, shared_id(text), estimate_tokens(text)
 
 
-def _tail(session: Session) -> str:
+def _tail(config: Config, session: Session) -> str:
     """The task card: what the model has noted, and what the program knows."""
     run, writes = session.run, session.recent_writes
     card = dict(session.thread.card)
     if facts := card.get("facts"):
         card["facts"] = {name: fact | {"at": iso(fact["at"])} for name, fact in facts.items()}
     if writes:
-        card["writes"] = [_write_line(entry) for entry in writes[-Session.RECENT_WRITES :]]
-    if len(writes) > Session.RECENT_WRITES:
-        card["earlier_writes"] = "Call `list_changes` to see them."
+        lines = [_write_line(entry) for entry in writes[-Session.RECENT_WRITES :]]
+        # The card is never a cached prefix, so in a small window it lists fewer.
+        while session.thread.summary and len(lines) > 1 and len(to_json(lines)) > config.model.context_tokens // 16:
+            del lines[0]
+        card["writes"] = lines
+        if len(writes) > len(lines):
+            card["earlier_writes"] = "Call `list_changes` to see them."
+    if session.thread.summary and all(message.seq != run.notes.get("request") for message in session.messages):
+        card["request"] = run.goal  # a run that was extended after others had folded its messages
     if session.other_runs:
         card["other_requests_under_way"] = [
             {"by": other.requester, "goal": other.goal, "state": other.waiting_for or other.state}

@@ -2,6 +2,7 @@
 
 from bot.agent.prompt import as_data
 from bot.gateway import provenance
+from bot.gateway.appearance import absent
 from bot.gateway.identifiers import figures_in_text, identifiers_in_text
 from bot.gateway.session import Session
 from tools.contract import Tool
@@ -11,11 +12,11 @@ MOST_CHECKED = 100
 
 async def needs_correction(session: Session, answer: str) -> bool:
     """An identifier with no source gets one correction, and after that a mark that people see."""
-    if not any(type(tool) is Tool for tool in session.permitted.values()):
-        return False  # with no systems to look at, an answer can only be general knowledge
+    if not (session.thread.notes.get("files") or any(type(tool) is Tool for tool in session.permitted.values())):
+        return False  # with no systems or files to look at, an answer can only be general knowledge
     run = session.run
-    session.other_sources += [entry.arguments for entry in session.recent_writes]  # names that a write created
-    unsourced = await provenance.unseen(session, identifiers_in_text(answer)[:MOST_CHECKED])
+    proposed = [entry.arguments for entry in session.recent_writes]  # an answer may name what was not created
+    unsourced = await provenance.unseen(session, absent(identifiers_in_text(answer)[:MOST_CHECKED], proposed))
     if unsourced and not run.notes.get("corrected") and run.steps < session.budget.steps:
         run.notes["corrected"] = True
         session.record("guard", body=", ".join(unsourced), code="UNGROUNDED_IDENTIFIER", action="corrected")

@@ -9,6 +9,7 @@ from bot.agent.budgets import BudgetError
 from bot.agent.chat import Chat
 from bot.agent.compaction import Compaction, calibrate, ratio_of
 from bot.agent.inputs import Inputs
+from bot.gateway import stages
 from bot.gateway.calls import open_calls
 from bot.gateway.gateway import Gateway
 from bot.gateway.outcomes import Answered, Continue, Next, Requeue, Stopped, Wait
@@ -17,7 +18,7 @@ from bot.gateway.session import Session
 from bot.models.interface import Fault, ModelError
 from storage.states import Outcome
 
-MAX_OVERFLOWS = 3
+MAX_OVERFLOWS = 5
 
 
 class Loop:
@@ -32,6 +33,8 @@ class Loop:
         """Take a run as far as it can go without people."""
         try:
             outcome: Next = await admit(self._gateway, session) or Continue()
+            if isinstance(outcome, Continue):
+                session.other_sources += stages.instructions_of(self._config, session)
             while isinstance(outcome, Continue):
                 outcome = Requeue() if self.draining else await self._move(session)
         except BudgetError as error:
@@ -67,12 +70,10 @@ class Loop:
         await self._inputs.take(session)
         snapshot.record_once(self._config, session)
         frame = context.frame_for(self._config, self._masker, session)
-        await self._compaction.make_room(session, frame)
-        overflows = 0
+        folded, overflows = await self._compaction.make_room(session, frame), 0
         while True:
-            frame = (
-                context.frame_for(self._config, self._masker, session) if session.thread.summary else frame
-            )  # offers search_thread
+            if folded or overflows:  # the tools that look back are now on offer
+                frame = context.frame_for(self._config, self._masker, session)
             request = context.request_for(session, frame, session.profile.model or self._asking.default_model)
             estimate = frame.tokens + context.conversation_tokens(session)
             facts = context.references(session, frame) | {"reply": session.thread.next_seq}
@@ -83,7 +84,7 @@ class Loop:
                 overflows += 1
                 if error.fault is not Fault.OVERFLOW or overflows > MAX_OVERFLOWS:
                     raise
-                if not await self._compaction.after_overflow(session, frame, overflows):
+                if not await self._compaction.after_overflow(session, frame):
                     raise
         calibrate(session, estimate, reply.usage)
         session.append(self._masked(reply.message), is_source=False)

@@ -1,9 +1,12 @@
 """What the rolling summary says: the model's account, and what code keeps in case that drops things."""
 
+import json
 import re
 from collections.abc import Iterable
 
-from bot.gateway.identifiers import appears, identifiers_in_text
+from bot.gateway.appearance import absent
+from bot.gateway.calls import calls_of
+from bot.gateway.identifiers import identifiers_in_text
 from bot.gateway.provenance import text_of
 from bot.gateway.tokens import estimate_tokens
 from storage.records import Message
@@ -17,12 +20,21 @@ Entities and numbers: ids, names and figures, exactly as written, and where each
 Commitments: what was done, decided or rejected, and what is still open."""
 
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+# Sentences that surely set a constraint or correct something, and those that may.
 _BINDING = re.compile(
-    r"\b(never|always|must|do not|don['’]t|only|under no|actually|instead|correction|constraint|remember|from now on"
-    r"|i meant|rule)\b|不要|不得|不能|禁止|必须|务必|只能|改成|改为|更正|其实|记住",
+    r"\b(never|must|(?<!\bi )do(?: not|n['’]t)|under no|instead|correction|constraint|from now on|i meant"
+    r"|i was wrong|my mistake|scratch that|off.limits|not allowed|forbidden|no longer)\b|, not |\bactually,"
+    r"|不要|不得|不准|不许|禁止|必须|务必|只能|改成|改为|更正|纠正|说错|而不是",
     re.I,
 )
+_PERHAPS_BINDING = re.compile(
+    r"\b(always|only|actually|remember|rule|avoid|make sure|important|sorry|wrong|rather than|changed?|moved|update"
+    r"|should(?:n['’]t)?|at most|no more than|without|keep|leave)\b|\bno,|不能|其实|记住|注意|别|不是",
+    re.I,
+)
+_HANDLE = re.compile(r'"file":"(f\d+-[^"]{1,160})"')
 _LONGEST_QUOTE = 300
+_STORED_TOKENS = 600  # at least, so that one tight summary doesn't lose what the next has room for
 
 
 def transcript_of(messages: list[Message], max_tokens: int) -> str:
@@ -42,17 +54,23 @@ def transcript_of(messages: list[Message], max_tokens: int) -> str:
 
 def compose(earlier: Json, account: str | None, messages: list[Message], max_tokens: int) -> Json:
     """With no `account` from the model, the earlier one stands."""
-    account = _cut(earlier.get("account", "") if account is None else account, max_tokens // 2)
-    said = [message for message in messages if message.role == "user" and message.is_source]
-    quotes = _fit([*earlier.get("quotes", ()), *_binding_sentences(said, opening=not earlier)], max_tokens // 4)
+    account = _cut(earlier.get("account", "") if account is None else account, max_tokens * 2 // 5)
+    # A sentence that is said again counts where it was said last.
+    quotes = [*earlier.get("quotes", ()), *_quotes(messages, opening=not earlier)]
+    quotes = _fit_quotes([*dict.fromkeys(reversed(quotes))][::-1], max(max_tokens * 2 // 5, _STORED_TOKENS))
     # Identifiers that people gave or the model used. The rest of a tool's output can be searched for.
     used = "\n".join(f"{text_of(m)} {_calls_of(m)}" for m in messages if m.role != "tool")
-    identifiers = _fit([*earlier.get("identifiers", ()), *identifiers_in_text(used)], max_tokens // 5)
+    identifiers = _fit([*earlier.get("identifiers", ()), *identifiers_in_text(used)], max_tokens // 6)
+    handles = [handle for m in messages if m.is_source for handle in _HANDLE.findall(text_of(m))]
+    files = _fit([*earlier.get("files", ()), *handles], max_tokens // 10)
     text = account or "The start of this thread is no longer shown."
-    if quotes:
-        text += "\n\nPeople's own words, oldest first; a later one overrides an earlier:\n- " + "\n- ".join(quotes)
-    if dropped := [identifier for identifier in identifiers if not appears(identifier, text)]:
+    if shown := _fit_quotes(quotes, max_tokens * 3 // 4 - estimate_tokens(account)):
+        text += "\n\nPeople's own words, oldest first; a later one overrides an earlier:\n- "
+        text += "\n- ".join([quote[1:] for quote in shown])
+    if dropped := absent(identifiers, [text]):
         text += f"\n\nAlso mentioned: {', '.join(dropped)}"
+    if files:
+        text += f"\n\nIn the workspace: {', '.join(files)}"
     text += "\n\n`search_thread` finds anything else that was said or read."
     return {
         "text": text,
@@ -60,23 +78,46 @@ def compose(earlier: Json, account: str | None, messages: list[Message], max_tok
         "account": account,
         "quotes": quotes,
         "identifiers": identifiers,
+        "files": files,
         "restored": len(dropped),
     }
 
 
-def _binding_sentences(said: list[Message], *, opening: bool) -> Iterable[str]:
-    """The request that opened the thread, and sentences that sound like a constraint or a correction."""
-    for message in said:
-        if (text := text_of(message)).startswith("<"):
-            continue  # context and alerts bind nobody
+def _quotes(messages: list[Message], *, opening: bool) -> Iterable[str]:
+    """The thread's opening request, and what sounds like a constraint or a correction: "!" before the sure, or "?"."""
+    for text in _said(messages):
         if opening:
             opening = False
-            yield text[:_LONGEST_QUOTE]
+            yield "!" + " ".join(text[:_LONGEST_QUOTE].split())
             text = text[_LONGEST_QUOTE - 100 :] if len(text) > _LONGEST_QUOTE else ""
-        sentences = _SENTENCE.split(text.partition("<attachment>")[0])
+        sentences = _SENTENCE.split(text)
         for sentence, following in zip(sentences, [*sentences[1:], ""], strict=True):
-            if _BINDING.search(sentence):
-                yield (sentence if len(sentence) > 50 else f"{sentence} {following}").strip()[:_LONGEST_QUOTE]
+            sure = _BINDING.search(sentence)
+            if sign := sure or _PERHAPS_BINDING.search(sentence):
+                quote = (sentence if len(sentence) > 50 else f"{sentence} {following}").strip()
+                start = max(min(sign.start() - _LONGEST_QUOTE // 2, len(quote) - _LONGEST_QUOTE), 0)
+                is_sure = sure and not sentence.endswith(("?", "？"))
+                yield ("!" if is_sure else "?") + quote[start : start + _LONGEST_QUOTE]
+
+
+def _said(messages: list[Message]) -> Iterable[str]:
+    """By those who may ask. Context, alerts and files bind nobody."""
+    questions: list[int] = []
+    for message in messages:
+        text = text_of(message)
+        if message.role == "assistant":
+            questions = [call.position for call in calls_of(message) if call.name == "ask_user"]
+        elif message.role == "tool" and message.position in questions:
+            yield str(json.loads(text).get("data", ""))
+        elif message.role == "user" and message.is_source and not text.startswith("<"):
+            yield text.partition("<attachment>")[0]
+
+
+def _fit_quotes(quotes: list[str], max_tokens: int) -> list[str]:
+    sure = _fit([quote for quote in quotes if quote[0] == "!"], max_tokens)
+    left = max_tokens - sum(estimate_tokens(quote) + 1 for quote in sure)
+    kept = {*sure, *_fit([quote for quote in quotes if quote[0] == "?"], left)}
+    return [quote for quote in quotes if quote in kept]
 
 
 def _fit(items: list[str], max_tokens: int) -> list[str]:
@@ -84,7 +125,8 @@ def _fit(items: list[str], max_tokens: int) -> list[str]:
     items = list(dict.fromkeys(items))
     kept: set[int] = set()
     left = max_tokens
-    for order, stop_at in ((range(len(items)), max_tokens // 2), (range(len(items) - 1, -1, -1), 0)):
+    early, late = range(len(items)), range(len(items) - 1, -1, -1)
+    for order, stop_at in ((early[:1], 0), (early[1:], max_tokens // 2), (late, 0)):
         for index in order:
             if index in kept or left - (cost := estimate_tokens(items[index]) + 1) < stop_at:
                 break
@@ -94,8 +136,7 @@ def _fit(items: list[str], max_tokens: int) -> list[str]:
 
 
 def _calls_of(message: Message) -> str:
-    functions = (call["function"] for call in message.body.get("tool_calls") or ())
-    return " ".join(f"{function['name']}({function['arguments']})" for function in functions)
+    return " ".join(f"{call.name}({call.raw_arguments})" for call in calls_of(message))
 
 
 def _cut(text: str, max_tokens: int) -> str:

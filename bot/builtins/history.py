@@ -1,13 +1,14 @@
 """Looking back at what a long thread no longer shows."""
 
 import json
+import re
 
 from bot.builtins.declare import builtin, text, whole
 from bot.gateway.calls import Builtin, RunContext
-from bot.gateway.provenance import text_of
+from bot.gateway.provenance import stored_messages, text_of
 from bot.gateway.results import iso
 from bot.gateway.session import Session
-from storage import ledger, threads
+from storage import ledger
 from tools.contract import Json
 
 PAGE = 20
@@ -16,26 +17,24 @@ AROUND = 150
 
 @builtin(
     {"text": text(200, "An exact word or phrase") | {"minLength": 2}},
-    is_source=True,
     offered=lambda session: bool(session.thread.summary),
 )
 async def search_thread(ctx: RunContext, text: str) -> list[str]:
-    """Find what people said, or tools returned, earlier in this thread. The newest comes first."""
-    session = ctx.session
-    await session.commit()
-    found = await session.db.scan(lambda tx: threads.sources_holding(tx, session.thread.id, text, limit=PAGE))
-    excerpts = []
-    for message in found:
-        content = text_of(message)
-        at = max(content.lower().find(text.lower()), 0)
-        excerpts.append(f"{message.role}: {content[max(at - AROUND, 0) : at + len(text) + AROUND]}")
+    """Find what was said, or what tools returned, earlier in this thread. The newest comes first."""
+    wanted, excerpts = re.compile(re.escape(text), re.IGNORECASE), list[str]()
+    async for page in stored_messages(ctx.session, [max(re.findall("[a-z0-9]*", text.lower()), key=len)]):
+        for message in page:
+            # Results that are no source would bring back our own errors, and earlier searches.
+            if (message.is_source or message.role == "assistant") and (hit := wanted.search(text_of(message))):
+                excerpts.append(f"{message.role}: {hit.string[max(hit.start() - AROUND, 0) : hit.end() + AROUND]}")
+            if len(excerpts) == PAGE:
+                return excerpts
     return excerpts
 
 
 @builtin(
     {"containing": text(200, "Only writes whose tool or arguments hold this"), "skip": whole(0)},
-    is_source=True,
-    offered=lambda session: len(session.recent_writes) > Session.RECENT_WRITES,
+    offered=lambda session: bool(session.thread.summary) or len(session.recent_writes) > Session.RECENT_WRITES,
 )
 async def list_changes(ctx: RunContext, containing: str = "", skip: int = 0) -> list[Json]:
     """The writes of this thread, from the ledger, newest first and twenty at a time."""

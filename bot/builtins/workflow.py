@@ -4,7 +4,7 @@ from bot.builtins.declare import builtin, many, record, text
 from bot.config.schema import Config
 from bot.config.workflows import PLANNED
 from bot.gateway import stages
-from bot.gateway.calls import Builtin, RunContext
+from bot.gateway.calls import Builtin, RunContext, open_calls
 from storage import ledger
 from tools.contract import Json, ToolError
 
@@ -24,9 +24,13 @@ def tools(config: Config) -> list[Builtin]:
             raise ToolError(
                 "WRONG_STAGE", f"From here you can go to: {', '.join(current.next if current else ()) or 'nowhere'}."
             )
+        writes = {name for name, tool in session.permitted.items() if stages.may_write(config, tool)}
+        _, calls = open_calls(session) or (None, [])
+        if PLANNED in current.tools and any(call.name in writes for call in calls):
+            raise ToolError("WRITES_UNDER_WAY", "You stay in this stage until this step's writes have their results.")
         result: Json = {"stage": stage}
         if stages.carries_out_a_plan(config, session, stage):
-            if not plan or any(item["tool"] not in session.permitted for item in plan):
+            if not plan or any(item["tool"] not in writes for item in plan):
                 raise ToolError(
                     "PLAN_NEEDED",
                     f"Give `plan`: each write, by one of these tools: {stages.writes_of(config, session)}",

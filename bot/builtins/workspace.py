@@ -6,7 +6,7 @@ from typing import Any, Literal
 from bot.builtins.declare import builtin, text, whole
 from bot.config.schema import Config
 from bot.gateway.calls import Builtin, RunContext
-from bot.gateway.replies import inline_room
+from bot.gateway.replies import calls_in_step, inline_room
 from bot.gateway.results import to_json
 from bot.gateway.session import Session
 from storage import workspace
@@ -45,16 +45,18 @@ async def rows_of(
 
 
 def tools(config: Config) -> list[Builtin]:
-    room = inline_room(config)
     options: dict[str, Any] = {"offered": has_files, "timeout_seconds": 60}
 
     # What these return is no new source: the file itself is one, or isn't.
     @builtin({"file": FILE, "line": whole(1), "column": whole(1)}, **options)
     async def read_file(ctx: RunContext, file: str, line: int = 1, column: int = 1) -> Json:
         """Read a page of a workspace file. The result's `next` says where the following page starts."""
-        content, size = (await open_file(ctx.session, file)).text, room * 3 // 4
+        content, room = (await open_file(ctx.session, file)).text, inline_room(config, calls_in_step(ctx.session))
+        size = room * 3 // 4
         while True:  # a page must fit the transcript, whatever its characters weigh
             page = await asyncio.to_thread(documents.page, content, int(line), size, start_column=int(column))
+            if following := page["next"]:
+                page["next"] = {"line": following["start_line"], "column": following["start_column"]}
             if len(to_json(page).encode()) <= room:
                 return page
             size //= 2
@@ -62,8 +64,12 @@ def tools(config: Config) -> list[Builtin]:
     @builtin({"file": FILE, "query": text(200), "skip": whole(0)}, **options)
     async def search_file(ctx: RunContext, file: str, query: str, skip: int = 0) -> Json:
         """Find the lines of a workspace file that hold all of these words."""
-        content = (await open_file(ctx.session, file)).text
-        return await asyncio.to_thread(documents.search, content, query, limit=max(room // 500, 2), skip=int(skip))
+        content, room = (await open_file(ctx.session, file)).text, inline_room(config, calls_in_step(ctx.session))
+        found = await asyncio.to_thread(documents.search, content, query, skip=int(skip))
+        while len(found["matches"]) > 1 and len(to_json(found).encode()) > room:
+            found["matches"].pop()
+            found["next"] = {"skip": int(skip) + len(found["matches"])}
+        return found
 
     @builtin(TABLE, **options)
     async def select_rows(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 _VERSION_PREFIX = re.compile(r"^v(?=\d+\.\d)")
 _FIGURE = re.compile(r"(\d{1,3}(?:,\d{3})++|\d++(?=\.))(\.\d++)?")
@@ -19,11 +20,21 @@ _ANYWHERE = re.compile("")
 
 
 def appears(value: str, source: str) -> bool:
-    value = _bare(value)
-    if not value:
-        return False
-    source = source.lower()
-    if search_key(value) not in source:
+    return not absent([value], [source])
+
+
+def absent(values: Iterable[str], sources: Iterable[str]) -> list[str]:
+    """Those that appear in no source. Each source is read once, and only while something is still missing."""
+    missing = {value: search_key(value) for value in values}
+    for source in map(str.lower, sources if missing else ()):
+        missing = {value: key for value, key in missing.items() if key not in source or not _stands(value, source)}
+        if not missing:
+            break
+    return list(missing)
+
+
+def _stands(value: str, source: str) -> bool:
+    if not (value := _bare(value)):
         return False
     starts = _STARTS if _is_alphanumeric(value[0]) else _ANYWHERE
     for spelling in _spellings(value):

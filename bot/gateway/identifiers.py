@@ -1,7 +1,7 @@
 """Which values are identifiers, the things that a model must have read somewhere and may not make up."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
@@ -55,9 +55,23 @@ class _Role(Enum):
     FREE = auto()  # the model composes it
 
 
-def identifiers_in_call(tool: Tool, arguments: Json) -> list[tuple[str, str]]:
-    """The path and value of everything in the arguments that must have been seen in the thread."""
-    return list(_walk(tool, shape_of(tool), arguments, "", "", False))
+def identifiers_in_call(tool: Tool, arguments: Json, marks: Mapping[str, bool] | None = None) -> list[tuple[str, str]]:
+    """The path and value of everything in the arguments that must have been seen. `marks` overrule the schema's."""
+    marks = marks or {}
+    found = list(_walk(tool, shape_of(tool), {k: v for k, v in arguments.items() if k not in marks}, "", "", False))
+    return found + [(name, text) for name in marks if marks[name] for text in _texts(arguments.get(name))]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif value not in (None, "") and not isinstance(value, bool):
+        yield _as_text(value)
+
+
+def _as_text(value: object) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def _walk(tool: Tool, shape: Shape, value: Any, path: str, name: str, marked: bool) -> Iterator[tuple[str, str]]:
@@ -77,7 +91,7 @@ def _walk(tool: Tool, shape: Shape, value: Any, path: str, name: str, marked: bo
         for index, item in enumerate(value):
             yield from _walk(tool, shape.item, item, path_to(path, index), name, marked)
     elif value is not None and not isinstance(value, bool):
-        text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+        text = _as_text(value)
         found = [text] if marked else _identifiers(tool, name, text, is_nested="." in path)
         if text and found and not _is_offered(shape, value) and (marked or not _is_dated(shape)):
             yield from ((path, identifier) for identifier in found)

@@ -7,16 +7,20 @@ from bot.gateway.outcomes import Stopped
 from bot.gateway.results import Result, to_json
 from bot.gateway.session import Session
 from storage.states import Outcome
+from tools.contract import Json
 
 WARN_REPEATS, STOP_REPEATS = 3, 6
 WARN_FAILURES, STOP_FAILURES = 4, 8
 
 
-def note(session: Session, call: Call, result: Result) -> str | None:
-    """Count a result, and return a warning for the model if one is due."""
+def note(session: Session, call: Call, result: Result, body: Json, *, wrote: bool) -> str | None:
+    """Count a result, as `body` shows it to the model, and return a warning if one is due."""
     notes = session.run.notes
-    identity = to_json([call.name, sorted(call.arguments.items()) or call.raw_arguments, result.code or result.data])
-    key = str(zlib.crc32(identity.encode(errors="replace")))
+    if wrote and not result.code:  # reading again is now fair, but writing the same again is not
+        notes["repeats"] = {key: kept for key, kept in notes.get("repeats", {}).items() if key.startswith("w")}
+    shown = result.code or [body.get(field) for field in ("data", "characters", "preview", "summary")]
+    identity = to_json([call.name, sorted(call.arguments.items()) or call.raw_arguments, shown])
+    key = "w" * wrote + str(zlib.crc32(identity.encode(errors="replace")))
     repeats = notes.setdefault("repeats", {})
     count, step, _ = repeats.get(key, (0, None, None))
     count += step != call.step

@@ -1,30 +1,47 @@
 """Whether an identifier came from somewhere other than the model."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from functools import partial
 
-from bot.gateway.identifiers import appears, search_key
+from bot.gateway.appearance import absent, search_key
 from bot.gateway.offer import offer_of
 from bot.gateway.session import Session
 from storage import threads, workspace
 from storage.records import Message
-from storage.transaction import Transaction
+from storage.states import WriteState
+
+REMEMBERED = 30  # that were found far back, since a thread keeps coming back to the same few
 
 
 async def unseen(session: Session, values: Iterable[str]) -> list[str]:
     """Those that appear in no message, result or file of the thread, nor in the instructions or schemas."""
-    seen: set[str] = session.scratch.setdefault("seen", set())
+    notes = session.thread.notes
+    seen: set[str] = session.scratch.setdefault("seen", set(notes.get("seen", ())))
     wanted = [value for value in dict.fromkeys(values) if value not in seen]
-    missing = not_at_hand(session, wanted)
-    if missing and (session.thread.summary or session.thread.notes.get("files")):
-        await session.flush_files()
-        missing = await session.db.scan(lambda tx: [v for v in missing if not _is_stored(tx, session.thread.id, v)])
+    missing = far = not_at_hand(session, wanted)
+    if far and (session.thread.summary or notes.get("files") or len(session.recent_writes) > Session.RECENT_WRITES):
+        missing = await _not_stored(session, far)
+        if found := [value for value in far if value not in missing and len(value) <= 100]:
+            notes["seen"] = [*notes.get("seen", ()), *found][-REMEMBERED:]
     seen.update(set(wanted) - set(missing))
     return missing
 
 
 def not_at_hand(session: Session, values: Iterable[str]) -> list[str]:
     """The same, but only by what is in memory."""
-    return [value for value in values if not any(appears(value, text) for text in _at_hand(session))]
+    return absent(values, _at_hand(session))
+
+
+async def stored_messages(session: Session, keys: list[str]) -> AsyncIterator[list[Message]]:
+    """Pages of the whole thread, newest first, less messages that can't hold any of the keys."""
+    await session.commit()
+    before, find = session.thread.next_seq, partial(threads.holding, thread_id=session.thread.id, keys=keys)
+    while True:
+        yield (page := await session.db.scan(partial(find, before_seq=before)))
+        if len(page) < threads.PAGE:
+            return
+        before = page[-1].seq
 
 
 def text_of(message: Message) -> str:
@@ -35,12 +52,25 @@ def text_of(message: Message) -> str:
 def _at_hand(session: Session) -> Iterable[str]:
     yield from (text_of(message) for message in reversed(session.messages) if message.is_source)
     yield from session.other_sources
+    # A name that a write made up exists once the write has succeeded.
+    yield from (entry.arguments for entry in session.recent_writes if entry.state is WriteState.SUCCEEDED)
     yield f"{session.run.id} {session.run.channel} {session.run.requester} {session.profile.instructions}"
     yield offer_of(*session.permitted.values()).text
 
 
-def _is_stored(tx: Transaction, thread_id: str, value: str) -> bool:
-    key = search_key(value)
-    return any(appears(value, text_of(message)) for message in threads.sources_holding(tx, thread_id, key)) or any(
-        appears(value, file.text) for file in workspace.sources_holding(tx, thread_id, key)
-    )
+async def _not_stored(session: Session, missing: list[str]) -> list[str]:
+    """One pass over the thread, however many values there are."""
+    db, thread_id, keys = session.db, session.thread.id, [search_key(value) for value in missing]
+    async for page in stored_messages(session, keys):
+        texts = [text_of(message) for message in page if message.is_source]
+        if texts and not (missing := await asyncio.to_thread(absent, missing, texts)):
+            return []
+    after, find = ("", 0), partial(workspace.sources_holding, thread_id=thread_id, keys=keys)
+    while missing and session.thread.notes.get("files"):
+        if not (parts := await db.scan(partial(find, after=after))):
+            break
+        missing = await asyncio.to_thread(absent, missing, [part.text for part in parts])
+        after = (parts[-1].name, parts[-1].part)
+    if missing and len(session.recent_writes) > Session.RECENT_WRITES:
+        missing = await asyncio.to_thread(absent, missing, await db.scan(lambda tx: threads.changes(tx, thread_id)))
+    return missing

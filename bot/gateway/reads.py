@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import re
 import time
 from collections import defaultdict
 from typing import Any
@@ -20,6 +21,17 @@ from storage.clock import Clock
 from tools.contract import TemporaryError, ToolError
 
 CACHE_SECONDS = 5
+_UNFINISHED = re.compile(r"progress|queued|\b(?:pend|runn|start|wait|roll|deploy|process|build|creat)ing|进行中", re.I)
+
+
+@dataclasses.dataclass(slots=True)
+class _Kept:
+    step: int
+    moment: float
+    writes: int
+    served: bool  # or asked for again, in a later step
+    result: Result | None = None
+    settled: asyncio.Event = dataclasses.field(default_factory=asyncio.Event)
 
 
 class Reads:
@@ -32,25 +44,31 @@ class Reads:
         tool = vetted.tool
         if not (tool.cacheable and self._config.policy_for(tool.name).cache):
             return await self._fetch(session, vetted)
-        cache, key = session.scratch.setdefault("cache", {}), digest(tool.name, vetted.arguments)
-        if key in cache:
-            # A model that asks again at its very next step, or for a third time, is polling.
-            kept, cache[key] = cache[key], None
-            if kept is not None:
-                result: Result = kept[0]
-                step, moment, writes = kept[1:]
-                if (
-                    session.run.steps > step + 1
-                    and self._clock.now() < moment + CACHE_SECONDS
-                    and writes == self.writes_made
-                ):
-                    return dataclasses.replace(result, facts={"cached": True, "fetched_at": moment})
-            return await self._fetch(session, vetted)
-        moment, writes = self._clock.now(), self.writes_made
-        fetched = await self._fetch(session, vetted)
-        if isinstance(fetched, Result) and not fetched.code:
-            cache[key] = (dataclasses.replace(fetched), session.run.steps, moment, writes)
-        return fetched
+        cache: dict[str, _Kept] = session.scratch.setdefault("cache", {})
+        key, step = digest(tool.name, vetted.arguments), session.run.steps
+        if kept := cache.get(key):
+            await kept.settled.wait()  # the same call, earlier in this step, may still be under way
+            if kept.result and self._may_serve(kept, step):
+                kept.served |= step != kept.step
+                return dataclasses.replace(kept.result, facts={"cached": True, "fetched_at": kept.moment})
+        fresh = cache[key] = _Kept(step, self._clock.now(), self.writes_made, served=kept is not None)
+        try:
+            fetched = await self._fetch(session, vetted)
+            if isinstance(fetched, Result) and not fetched.code:
+                fresh.result = dataclasses.replace(fetched)
+            return fetched
+        finally:
+            fresh.settled.set()
+
+    def _may_serve(self, kept: _Kept, step: int) -> bool:
+        if kept.writes != self.writes_made:
+            return False
+        if step == kept.step:
+            return True
+        # A model is polling if it asks at its very next step, for a third time, or about something unfinished.
+        if step == kept.step + 1 or kept.served or self._clock.now() >= kept.moment + CACHE_SECONDS:
+            return False
+        return not _UNFINISHED.search(results.to_json(kept.result and kept.result.data)[:10_000])
 
     async def _fetch(self, session: Session, vetted: Vetted) -> Result | Pause | Batch:
         tool, breaker = vetted.tool, self._breakers[vetted.tool.name]

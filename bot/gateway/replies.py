@@ -11,10 +11,15 @@ SHOWN_CALLS = 8
 ASK = "Don't try again yourself: ask the user how to go on."
 
 
-def inline_room(config: Config, calls_in_step: int = 1) -> int:
+def inline_room(config: Config, calls: int = 1) -> int:
     """How many bytes of one result go into the transcript, so that a whole step always fits the window."""
-    most = min(MAX_INLINE_BYTES, config.model.context_tokens // 2)
-    return max(300, min(most, config.model.context_tokens // calls_in_step, 10 * most // calls_in_step))
+    whole_step = min(10 * MAX_INLINE_BYTES, config.model.context_tokens // 2)
+    return max(300, min(MAX_INLINE_BYTES, whole_step // calls))
+
+
+def calls_in_step(session: Session) -> int:
+    step = next((message for message in reversed(session.messages) if message.role == "assistant"), None)
+    return len(step.body.get("tool_calls") or [None]) if step else 1
 
 
 async def reply_to(
@@ -24,9 +29,9 @@ async def reply_to(
     is_stale = bool(result.as_of and session.db.clock.now() - result.as_of > config.policy_for(call.name).stale_seconds)
     if is_stale:
         body["stale"] = True
-    if wrote and not result.code:
-        loops.reset(session)
-    if config.guards.loops and (warning := loops.note(session, call, result)):
+    # A note on the task card beside other calls is neither progress nor the lack of it.
+    is_aside = call.name == "update_task_card" and calls_in_step(session) > 1
+    if config.guards.loops and not is_aside and (warning := loops.note(session, call, result, body, wrote=wrote)):
         body["warning"] = warning
     match config.errors.get(result.code or ""):
         case "ask":

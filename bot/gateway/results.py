@@ -86,12 +86,11 @@ async def envelope(session: Session, name: str, result: Result, room: int) -> Js
             return body
     else:
         body = {"status": result.status} | ({"note": result.message} if result.message else {})
-    if (size := _size_of(result.data)) <= room:
-        body["data"] = result.data
-    else:
-        to_text = documents.data_to_text
-        text = await asyncio.to_thread(to_text, result.data) if size > IN_A_THREAD_BYTES else to_text(result.data)
+    if (isinstance(result.data, str) and len(result.data) > room) or _size_of(result.data) > room:
+        text = await asyncio.to_thread(documents.data_to_text, result.data)
         body |= keep_in_workspace(session, name, text, room, is_source=result.is_source)
+    else:
+        body["data"] = result.data
     if result.files:
         body["files"] = [keep_in_workspace(session, n, text, room // 4) for n, text in result.files.items()]
     if result.summary:
@@ -124,7 +123,10 @@ def iso(moment: float) -> str:
 
 
 def _size_of(data: Any) -> int:
-    return len(to_json(data).encode(errors="replace"))
+    try:
+        return len(orjson.dumps(data))
+    except TypeError:
+        return len(to_json(data).encode(errors="replace"))
 
 
 def _file_text(file: File) -> str:

@@ -1,11 +1,13 @@
 """Holding a run to the stage of its workflow, and its writes to its plan."""
 
 import json
+import re
 from fnmatch import fnmatchcase
 
 from bot.config.schema import Config
 from bot.config.workflows import PLANNED, READS, Stage
 from bot.gateway.calls import Builtin
+from bot.gateway.identifiers import identifiers_in_call
 from bot.gateway.rules import tier_of
 from bot.gateway.session import Session
 from storage.records import Entry
@@ -33,8 +35,22 @@ def check(config: Config, session: Session, tool: Tool, arguments: Json, effect:
         return
     if PLANNED not in stage.tools:
         raise ToolError("WRONG_STAGE", f"`{tool.name}` can't be called in the `{name}` stage. Nothing ran.")
-    if not any(_covers(item, tool.name, arguments) for item in session.run.notes.get("plan", ())):
-        raise ToolError("NOT_IN_PLAN", "The plan does not name this call, so it did not run. Plan again to make it.")
+    # A plan that says only "refund" would allow any refund, so it must say what each write acts on.
+    targets = {re.split(r"[.\[]", path)[0] for path, _ in identifiers_in_call(tool, arguments)} & arguments.keys()
+    plan = session.run.notes.get("plan", ())
+    if not any(_covers(item, tool.name, arguments) and targets <= item["arguments"].keys() for item in plan):
+        named = f" with this {', '.join(sorted(targets))}" if targets else ""
+        raise ToolError("NOT_IN_PLAN", f"The plan does not name this call{named}, so it did not run. Plan again.")
+
+
+def instructions_of(config: Config, session: Session) -> list[str]:
+    """Of every stage. Not the examples: an identifier copied from one is an invention."""
+    workflow = config.workflows.get(session.profile.workflow or "")
+    return [stage.instructions for stage in workflow.stages.values()] if workflow else []
+
+
+def may_write(config: Config, tool: Tool) -> bool:
+    return tier_of(config, tool) is not Effect.READ or any(term.effect for term in config.policy_for(tool.name).when)
 
 
 def carries_out_a_plan(config: Config, session: Session, stage_name: str) -> bool:
@@ -50,7 +66,7 @@ def writes_of(config: Config, session: Session) -> str:
     return "; ".join(
         f"{tool.name}({', '.join(tool.parameters.get('properties', ()))}): {tool.description[:100]}"
         for tool in session.permitted.values()
-        if tier_of(config, tool) is not Effect.READ
+        if may_write(config, tool)
     )[:6000]
 
 

@@ -66,10 +66,7 @@ class Vetting:
         return Vetted(tool, arguments, revealed, rule)
 
     async def _check_provenance(self, session: Session, tool: Tool, arguments: Json) -> None:
-        marks = self._config.policy_for(tool.name).provenance
-        unmarked = {name: value for name, value in arguments.items() if name not in marks}
-        fields = identifiers_in_call(tool, unmarked)
-        fields += [(name, str(arguments[name])) for name, wanted in marks.items() if wanted and name in arguments]
+        fields = identifiers_in_call(tool, arguments, self._config.policy_for(tool.name).provenance)
         if fields and (missing := await provenance.unseen(session, (value for _, value in fields))):
             named = ", ".join([f"{value[:100]} (`{field}`)" for field, value in fields if value in missing][:5])
             raise ToolError(

@@ -1,0 +1,140 @@
+"""Caps on money. The most that a call can cost is set aside first, so runs can't overspend together."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import partial
+
+from bot.agent.budgets import BudgetError
+from bot.config.schema import Config, Price
+from bot.gateway.session import Session
+from bot.models.interface import Request, Usage
+from storage import spend
+from storage.transaction import Transaction
+
+OUTPUT_TOKENS = 8192  # set aside for a reply where the profile has no output cap
+LEAST_OUTPUT_TOKENS = 256
+INPUT_MARGIN = 1.25  # input is only estimated
+
+
+@dataclass(frozen=True, slots=True)
+class Cap:
+    """On one day's spend."""
+
+    scope: str
+    name: str
+    cost: float | None = None
+    tokens: int | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Reservation:
+    price: Price | None
+    input_tokens: int
+    output_tokens: int | None  # the cap to send with the call
+    cost: float = 0.0
+    day: int | None = None  # set once it has been counted in the database
+    scopes: list[str] = field(default_factory=list)
+    withdrawn: bool = False
+
+
+def cost_of(price: Price | None, usage: Usage) -> float:
+    if price is None:
+        return 0.0
+    cached_rate = price.input if price.cached_input is None else price.cached_input
+    fresh = usage.input_tokens - usage.cached_tokens
+    return (fresh * price.input + usage.cached_tokens * cached_rate + usage.output_tokens * price.output) / 1e6
+
+
+class Spending:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._under_way: dict[Reservation, asyncio.Future[None]] = {}
+
+    async def reserve(self, session: Session, request: Request, input_tokens: int) -> Reservation:
+        """Raises BudgetError. Money that is only set aside stops nobody: a call waits to see what is left of it."""
+        held = Reservation(self._config.prices.get(request.model), input_tokens, request.max_output_tokens)
+        if not (caps := self._daily_caps(session)) and session.budget.cost is None:
+            return held
+        try:
+            while obstacle := await session.commit(partial(self._set_aside, session, caps, held)):
+                if isinstance(obstacle, BudgetError):
+                    raise obstacle
+                await asyncio.wait(obstacle, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            held.withdrawn = True  # the commit may be yet to come
+            self.settle(session, held, Usage(0, 0))
+            raise
+        except Exception:
+            self._release(held)
+            raise
+        return held
+
+    def settle(self, session: Session, held: Reservation, usage: Usage) -> float:
+        """Replace a reservation with what was really used, and return its cost."""
+        run, cost, tokens = session.run, cost_of(held.price, usage), usage.input_tokens + usage.output_tokens
+        run.input_tokens += usage.input_tokens
+        run.cached_tokens += usage.cached_tokens
+        run.output_tokens += usage.output_tokens
+        run.cost = max(0.0, run.cost + cost - held.cost)
+        if (day := held.day) is None:
+            session.charge(tokens, cost)
+        else:
+            # Not with the run's next commit, which may be a slow tool away, while others wait for the money.
+            change = (tokens - held.input_tokens, cost - held.cost)
+            session.db.write_later(lambda tx: spend.add(tx, day, session.scopes, *change))
+            self._release(held)
+        return cost
+
+    def _release(self, held: Reservation) -> None:
+        if settled := self._under_way.pop(held, None):
+            settled.set_result(None)
+
+    def _set_aside(
+        self, session: Session, caps: list[Cap], held: Reservation, tx: Transaction
+    ) -> BudgetError | list[asyncio.Future[None]] | None:
+        """Return what is in the way, if anything: a cap, or calls that hold the rest of one."""
+        if held.withdrawn:
+            return None
+        run, price = session.run, held.price
+        purses = []
+        if most := session.budget.cost:
+            purses.append((run.id, most - run.cost, f"this run's cost budget of ${most:g}"))
+        for cap in caps:
+            tokens, cost = spend.total(tx, cap.scope)
+            if cap.tokens is not None and tokens + held.input_tokens > cap.tokens:
+                return BudgetError(f"I reached {cap.name} daily budget of {cap.tokens:,} tokens.")
+            if cap.cost is not None:
+                purses.append((cap.scope, cap.cost - cost, f"{cap.name} daily cost cap of ${cap.cost:g}"))
+        counted = int(held.input_tokens * INPUT_MARGIN)
+        # Some servers refuse a cap on output that the window has no room for.
+        room = max(self._config.model.context_tokens - counted, LEAST_OUTPUT_TOKENS)
+        output = held.output_tokens or min(OUTPUT_TOKENS, room)
+        for scope, left, name in purses:
+            if cost_of(price, Usage(counted, output)) <= left:
+                continue
+            if holders := [settled for other, settled in self._under_way.items() if scope in other.scopes]:
+                return holders
+            if price is None or cost_of(price, Usage(counted, min(output, LEAST_OUTPUT_TOKENS))) > left:
+                return BudgetError(f"I reached {name}.")
+            output = int((left - cost_of(price, Usage(counted, 0))) / price.output * 1e6)
+        if purses:
+            held.output_tokens = output
+        held.cost, held.day = cost_of(price, Usage(counted, output)), spend.day_of(tx.now)
+        held.scopes = [run.id, *session.scopes]
+        self._under_way[held] = asyncio.get_running_loop().create_future()
+        spend.add(tx, held.day, session.scopes, held.input_tokens, held.cost)
+        tx.update(run, cost=run.cost + held.cost)
+        return None
+
+    def _daily_caps(self, session: Session) -> list[Cap]:
+        run, daily = session.run, self._config.daily_cost
+        if run.extensions:
+            return []  # an approver has let it go on, and its own budget still holds
+        caps = [Cap(**cap) for cap in run.notes.get("caps", ())]  # a schedule's or webhook's own
+        if daily.user and run.requester:
+            caps.append(Cap(f"user:{run.requester}", "your", daily.user))
+        if daily.channel:
+            caps.append(Cap(f"channel:{run.channel}", "this channel's", daily.channel))
+        if daily.total:
+            caps.append(Cap(spend.EVERYONE, "the bot's", daily.total))
+        return caps
