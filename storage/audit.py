@@ -32,7 +32,8 @@ def lines(tx: Transaction, after: int, limit: int, *, since: float = 0, run_id: 
         limit=limit,
     ):
         data, run = orjson.loads(stored), find_run(of_run)
-        arguments, note = data.get("arguments"), events.body(tx, body) if kind in ("vote", "write") else None
+        arguments = events.body(tx, data["arguments"]) if "arguments" in data else None  # of a sub-agent's call
+        note = events.body(tx, body) if kind in ("vote", "write") else None
         if "entry" in data and (entry := find_entry(data["entry"])):
             arguments = entry.arguments
         elif kind == "call" and run and not {"parent", "agent"} & data.keys():

@@ -57,12 +57,18 @@ def count(run: Run, happened: list[Event]) -> Tally:
     rerun = {places.get(write["entry"]) for write in writes if write.get("attempt", 1) > 1}
 
     failures: dict[str, list[tuple[int, bool]]] = defaultdict(list)  # by tool: the step, and whether retried yet
-    for call in (event.data for event in happened if event.kind == "call"):
+    steps_so_far = 0
+    for event in happened:
+        steps_so_far += event.kind == "step"
+        if event.kind != "call":
+            continue
+        call = event.data
         tally.calls += 1
         tally.invalid += bool(call.get("refused"))
         if call.get("code") in _NEVER_RAN:
             continue
-        step, worked, earlier = call.get("step", 0), not call.get("code"), failures[call["tool"]]
+        step = call.get("step", -steps_so_far)  # a sub-agent's calls name none
+        worked, earlier = not call.get("code"), failures[f"{call.get('parent')} {call['tool']}"]
         if earlier and earlier[0][0] != step:  # a later step calls the tool that failed
             tally.retried += not earlier.pop(0)[1]
             retried = True

@@ -30,6 +30,7 @@ _PLUMBING = {
     *("entry", "card", "step", "position", "result", "reply", "messages", "context", "parent", "agent", "fetched_at"),
     *("instructions", "tools", "summary", "tail", "prompt", "temperature", "max_output_tokens", "purpose"),
     *("tool", "ms", "state", "status", "code", "verdict", "waiting_for", "wrote", "builtin", "refused"),
+    *("arguments", "returned"),
 }
 # Text that comes from config, Slack's ids or our own code. Any other text, in any kind of event, counts as content.
 _PUBLIC_TEXT = {

@@ -201,6 +201,9 @@ class _Filler:
         data = item.event.data
         if not _is_nested(item.event):  # a sub-agent's messages are not in the thread's transcript
             yield from self._from_transcript(item)
+        elif item.kind == "call":
+            yield "Arguments", pretty(events.body(self._tx, data.get("arguments")))
+            yield "Result", pretty(events.body(self._tx, data.get("returned")))
         if item.kind == "write" and (entry := self._entries.get(data["entry"])):
             if "position" in data:
                 yield from (("Arguments", pretty(entry.arguments)), ("Dry run", pretty(entry.preview)))

@@ -5,15 +5,11 @@ from bot.agent.event_words import facts_text, standing
 from bot.agent.timeline import Item, visible
 from bot.slack.views.blocks import MAX_TEXT, context, count, duration, mention, modal, quoted, section
 from storage.measures import show
-from storage.records import Event, Run
+from storage.records import Run
 from tools.contract import Json
 
 MOST_SECTIONS = 30
 _ICONS = {"good": "🟢", "wait": "🟡", "bad": "🔴", "": "▫️"}
-
-
-def view(run: Run, events: list[Event], full_trace_url: str) -> Json:  # TEMPORARY
-    return of_timeline(run, timeline.arrange(events, full=True), full_trace_url)
 
 
 def of_timeline(run: Run, items: list[Item], full_trace_url: str) -> Json:
