@@ -1,5 +1,7 @@
 """Taking what people said from the inbox into the transcript."""
 
+import asyncio
+
 from bot.agent import attachments
 from bot.agent.chat import Chat
 from bot.agent.prompt import as_data, without_our_tags
@@ -10,11 +12,16 @@ from bot.gateway.replies import inline_room
 from bot.gateway.results import keep_in_workspace, to_json
 from bot.gateway.session import Session
 from storage import inbox, threads
-from storage.records import Incoming, Role
+from storage.records import Incoming, Origin, Role
+from storage.schedules import QUIET
 from storage.transaction import Transaction
 from tools.contract import Json
 
 GOAL_CHARACTERS = 200
+_ON_A_SCHEDULE = (
+    "(A schedule made this request. Start your answer with a one-line headline; any detail goes below it. If the "
+    f"request only wants to hear of something, and there is nothing, answer exactly {QUIET}.)"
+)
 
 
 class Inputs:
@@ -82,21 +89,26 @@ class Inputs:
         text = self._within_room(session, "message", text, self._config.model.context_tokens // 2)
         speaker = await self._speaker(session, message)
         line = f"{speaker}: {without_our_tags(text)}"
+        if _is_start_of_schedule(session):
+            line += f"\n{_ON_A_SCHEDULE}"
         return _user_message(line, await self.files_of(session, [message]))
 
     async def _context(self, session: Session, messages: list[Incoming]) -> Json:
         lines = []
         for message in messages:
             text = await self.text_of(session, message)
+            if len(lines) % 100 == 99 or len(text) > 10_000:
+                await asyncio.sleep(0)  # a storm of alerts must not hold the event loop
             # Indented, so that nobody's text can pass for another speaker's line.
             lines.append(f"{await self._speaker(session, message)}: " + text.replace("\n", "\n    "))
         room = min(4 * inline_room(self._config), self._config.model.context_tokens // 2)
         text = self._within_room(session, "thread", "\n".join(lines), room)
-        return _user_message(as_data("thread_context", text), await self.files_of(session, messages))
+        tag = "alert" if session.run.origin is Origin.ALERT else "thread_context"
+        return _user_message(as_data(tag, text), await self.files_of(session, messages))
 
     async def _speaker(self, session: Session, message: Incoming) -> str:
         if message.bot_name is not None:
-            session.thread.tainted = True
+            session.thread.tainted |= not _is_start_of_schedule(session)  # there it is our own previous report
             return f"{' '.join(message.bot_name.split())} (bot)"
         person = await self._rights.directory.person(message.author)
         if person.standing is not Standing.MEMBER or not await self._rights.may_ask(person.id, session.run.origin):
@@ -111,6 +123,10 @@ class Inputs:
         del kept["preview"]
         head, tail = (part.decode(errors="ignore") for part in (encoded[: room // 3], encoded[-room // 2 :]))
         return f"{head}\n[… cut here; the whole text is in the workspace: {to_json(kept)} …]\n{tail}"
+
+
+def _is_start_of_schedule(session: Session) -> bool:
+    return session.run.origin is Origin.SCHEDULE and not session.run.goal
 
 
 def _user_message(text: str, parts: list[Json]) -> Json:

@@ -1,15 +1,41 @@
 """`[schedules]`, `[webhooks]` and `[watch]`."""
 
-from bot.config.base import Table
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from bot.config.base import ChannelId, Count, Table, UserId
+from bot.config.cron import Cron
+
+SCHEDULE_TOKENS = 1_000_000  # a day. Tokens, as a model's price may be unknown
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+BotId = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[BUWA][A-Z0-9_]+$")]
 
 
 class Schedule(Table):
-    pass
+    cron: str
+    timezone: str = "UTC"
+    owner: UserId | None = None  # default: the first admin
+    channel: ChannelId
+    prompt: Text
+    daily_tokens: Count = SCHEDULE_TOKENS
+
+    @model_validator(mode="after")
+    def _fires(self) -> Self:
+        Cron(self.cron, self.timezone)
+        return self
 
 
-class Webhook(Table):
-    pass
+class AlertSource(Table):
+    channel: ChannelId
+    prompt: Text = "Find the likely cause of this alert."
+    daily_tokens: Count = 4_000_000
 
 
-class Watch(Table):
-    pass
+class Webhook(AlertSource):
+    token: Text = Field(repr=False)
+
+
+class Watch(AlertSource):
+    bots: list[BotId] = Field(min_length=1)  # ids, since any app can post under any name

@@ -9,7 +9,7 @@ from bot.gateway.people import Rights
 from bot.slack.clicks import NO_SUCH_RUN, Clicks
 from bot.slack.views import status
 from bot.slack.views.blocks import count, quoted
-from storage import flags, ledger, runs, spend
+from storage import flags, handover, ledger, runs, spend
 from storage.database import Database
 from storage.records import Run
 from storage.transaction import Transaction
@@ -31,12 +31,21 @@ class Subcommand:
     handle: Callable[[Command], Awaitable[str]]  # returns mrkdwn
 
 
+async def sees_channel(rights: Rights, command: Command) -> bool:
+    """Whether they may be told of other people's work in the channel where they typed."""
+    if not await rights.is_among(command.user, ["*"]):
+        return False
+    is_dm = command.channel.startswith("D")
+    return is_dm or command.user in await rights.directory.members(command.channel, fresh=True)
+
+
 class Commands:
     def __init__(self, db: Database, decisions: Decisions, rights: Rights, links: Links, clicks: Clicks) -> None:
         self._db, self._decisions, self._rights, self._links, self._clicks = db, decisions, rights, links, clicks
+        self.workspace_url = ""  # for links to threads
         self._known: dict[str, Subcommand] = {}
         self.add(
-            Subcommand("status [run]", "your runs here, and the channel's other open work", self._status),
+            Subcommand("status [run]", "your runs here, and a handover of the channel's work", self._status),
             Subcommand("cancel [run]", "stop your runs here, or one run", self._cancel),
             Subcommand("trace RUN", "a private link to a run's full trace", self._trace),
             Subcommand("approvals", "the cards that wait on you", self._approvals),
@@ -62,14 +71,16 @@ class Commands:
             if (run := await self._named_run(command)) is None:
                 return NO_SUCH_RUN
             return status.one_run_text(run, await self._db.read(lambda tx: ledger.of_run(tx, run.id)))
-        active, frozen_by = await self._db.read(
-            lambda tx: (runs.open_in_channel(tx, command.channel), flags.frozen_by(tx))
+        channel = command.channel
+        active, frozen_by, standing = await self._db.scan(
+            lambda tx: (runs.open_in_channel(tx, channel), flags.frozen_by(tx), handover.of_channel(tx, channel))
         )
         mine = [run for run in active if run.requester == command.user]
         others = [run for run in active if run.requester != command.user]
-        if others and not await self._rights.can_see(command.user, others[0]):
-            others = []
-        return status.status_text(mine, others, frozen_by=frozen_by)
+        handed_over = status.handover_text(standing, self.workspace_url)
+        if (others or handed_over) and not await sees_channel(self._rights, command):
+            others, handed_over = [], ""
+        return status.status_text(mine, others, frozen_by=frozen_by) + handed_over
 
     async def _cancel(self, command: Command) -> str:
         if command.argument:

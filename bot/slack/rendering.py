@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from bot.config.links import Links
 from bot.slack.markdown import Part
-from bot.slack.views import answer, approval, notices, progress, ruling
+from bot.slack.views import answer, approval, incidents, notices, progress, reports, ruling
 from bot.slack.views.status import status_text
-from storage import flags, ledger
+from storage import alerts, flags, ledger, schedules
 from storage.outbox import Kind
-from storage.records import Entry, Post, Run, Thread
+from storage.records import Entry, Origin, Post, Run, Thread
 from storage.states import WriteState
 from storage.transaction import Transaction
 
@@ -20,7 +20,9 @@ class Renderer:
 
     def render(self, tx: Transaction, post: Post) -> tuple[str | None, list[Part]]:
         """The thread to post in, and the messages. None of them, where there is no longer anything to say."""
-        thread_ts = post.thread and tx.value("SELECT ts FROM threads WHERE id = :id", id=post.thread)
+        if post.kind == Kind.OPENING:
+            return None, _opening(tx, post)
+        thread_ts = post.thread and _root_of(tx, post.thread)
         if view := self.views.get(post.kind):
             return thread_ts, view(tx, post)
         if post.run is None:
@@ -30,6 +32,11 @@ class Renderer:
     def _about_run(self, tx: Transaction, post: Post, run: Run) -> list[Part]:
         match post.kind:
             case Kind.ANSWER:
+                if run.origin is Origin.SCHEDULE:
+                    is_first = schedules.opened_with_answer(tx, run) and not run.extensions
+                    if is_first and reports.says_nothing(run):
+                        return []
+                    run = reports.detail(run, below_headline=is_first)
                 return answer.view(run, post.data["extensions"], _entries(tx, run), self._links.trace(run.id))
             case Kind.PROGRESS if post.sent or run.ended_at is None:
                 return [progress.view(run, tx.get(Thread, run.thread).card, _entries(tx, run))]
@@ -48,6 +55,23 @@ class Renderer:
             listed = [tx.get(Run, run_id) for run_id in post.data["runs"]]
             return notices.plain(status_text(listed, [], frozen_by=flags.frozen_by(tx)))
         return notices.plain(notices.FIXED[post.data["notice"]])
+
+
+def _root_of(tx: Transaction, thread_id: str) -> str | None:
+    if ts := tx.value("SELECT ts FROM threads WHERE id = :id", id=thread_id):
+        return str(ts)
+    # We opened it, and after a crash someone's own thread under that message took the ts first.
+    opening = tx.find(Post, "key = :key", key=f"{Kind.OPENING}:{thread_id}")
+    return opening.sent[0] if opening and opening.sent else None
+
+
+def _opening(tx: Transaction, post: Post) -> list[Part]:
+    if post.run is None:
+        incident = alerts.incident(tx, post.ref)
+        return incidents.opening(incident) if incident else []
+    run = tx.get(Run, post.run)
+    is_silent = post.data["before"] == Kind.ANSWER and not run.extensions and reports.says_nothing(run)
+    return [] if is_silent else reports.headline(run)
 
 
 def _entries(tx: Transaction, run: Run) -> list[Entry]:

@@ -3,9 +3,8 @@
 from bot.slack.views import changes
 from bot.slack.views.blocks import count, mention, quoted, when
 from bot.slack.views.progress import state_of
+from storage.handover import MOST, Handover
 from storage.records import Entry, Run
-
-MOST_LISTED = 8
 
 
 def status_text(runs: list[Run], others: list[Run], *, frozen_by: str | None) -> str:
@@ -16,12 +15,40 @@ def status_text(runs: list[Run], others: list[Run], *, frozen_by: str | None) ->
     return "\n".join(lines)
 
 
+def handover_text(handover: Handover, workspace_url: str) -> str:
+    def link(channel: str, thread: str) -> str:
+        ts = handover.places[thread]
+        return f" · <{workspace_url}archives/{channel}/p{ts.replace('.', '')}|thread>" if ts and workspace_url else ""
+
+    pending = [
+        f"{changes.ICONS[e.state]} `{e.tool}` {changes.WORDS[e.state]} · until {when(e.expires_at)}"
+        + link(e.channel, e.thread)
+        for e in handover.undecided[:MOST]
+    ]
+    made = [f"{changes.lines([e])} · {when(e.changed_at)}{link(e.channel, e.thread)}" for e in handover.changes]
+    cards = [
+        f"{quoted(thread.card.get('goal') or 'A task', 80)} · to do: {quoted('; '.join(thread.card['todos']), 160)}"
+        + link(thread.channel, thread.id)
+        for thread in handover.cards[:MOST]
+    ]
+    sections = [
+        ("Approvals pending", pending, len(handover.undecided)),
+        ("Changes made in the last 24 hours", made, handover.all_changes),
+        ("Open task cards", cards, len(handover.cards)),
+    ]
+    return "".join("\n".join([f"\n\n*{title}*", *lines, *_more(total)]) for title, lines, total in sections if lines)
+
+
+def _more(total: int) -> list[str]:
+    return [f"… and {total - MOST:,} more"] * (total > MOST)
+
+
 def run_lines(runs: list[Run]) -> list[str]:
     lines = [
         f"{state_of(run)} · {quoted(run.goal, 100) or 'a new request'} · {count(run.steps, 'step')} · `{run.id}`"
-        for run in runs[:MOST_LISTED]
+        for run in runs[:MOST]
     ]
-    return lines + [f"… and {len(runs) - MOST_LISTED} more"] * (len(runs) > MOST_LISTED)
+    return lines + _more(len(runs))
 
 
 def one_run_text(run: Run, entries: list[Entry]) -> str:

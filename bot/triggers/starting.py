@@ -1,0 +1,38 @@
+"""Starting a run that no person asked for."""
+
+import html
+from dataclasses import asdict
+
+from bot.agent.spending import Cap
+from storage import inbox, runs
+from storage.ids import new_id
+from storage.records import Incoming, Origin, Role, Run, Thread
+from storage.transaction import Transaction
+
+CAP_NAMES = {Origin.SCHEDULE: "this schedule's", Origin.ALERT: "this alert source's"}
+
+
+def start(
+    tx: Transaction, thread: Thread, origin: Origin, source: str, owner: str | None, prompt: str, daily_tokens: int
+) -> Run:
+    run = runs.create(tx, thread, owner, origin, source)
+    cap = Cap(f"{origin}:{source}", CAP_NAMES[origin], tokens=daily_tokens)
+    tx.update(run, notes=run.notes | {"caps": [asdict(cap)]})
+    request = _message(tx, thread, None if owner else "Handrail", prompt)
+    # With a sign in front it is no time of Slack's, so nothing is looked for around it.
+    request.ts, request.author, request.role, request.run = f"+{request.ts}", owner or "", Role.REQUEST, run.id
+    inbox.add(tx, request)
+    return run
+
+
+def add_context(tx: Transaction, thread: Thread, speaker: str, texts: list[str]) -> None:
+    """Data for the thread's next run. It must be masked already."""
+    messages = [_message(tx, thread, speaker, text) for text in texts]
+    for number, message in enumerate(messages):
+        message.ts = message.ts.replace(":", f":{number:06}")  # keeps them in order
+    inbox.add(tx, *messages)
+
+
+def _message(tx: Transaction, thread: Thread, bot_name: str | None, text: str) -> Incoming:
+    markup = html.escape(text, quote=False)  # the inbox holds Slack's markup
+    return Incoming(thread.channel, f"{tx.now:017.6f}:{new_id()}", "", markup, bot_name, thread=thread.id)

@@ -1,0 +1,38 @@
+"""`POST /hooks/NAME`. The answer is 2xx only once the alert is committed."""
+
+import asyncio
+import hmac
+
+from aiohttp import web
+
+from bot.config.triggers import Webhook
+from bot.gateway.masking import Masker
+from bot.triggers import incidents, payloads
+from storage.database import Database
+
+COMMIT_SECONDS = 10
+
+
+class Webhooks:
+    def __init__(self, hooks: dict[str, Webhook], db: Database, masker: Masker) -> None:
+        self._hooks, self._db, self._masker = hooks, db, masker
+
+    async def receive(self, request: web.Request) -> web.Response:
+        name = request.match_info["name"]
+        if (hook := self._hooks.get(name)) is None:
+            raise web.HTTPNotFound(text="There is no such webhook.")
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        given = token.strip().encode(errors="replace")
+        if scheme.lower() != "bearer" or not hmac.compare_digest(given, hook.token.encode()):
+            raise web.HTTPUnauthorized(text="Send the webhook's token.", headers={"WWW-Authenticate": "Bearer"})
+        body = await request.read()  # raises 413 past the server's limit
+        try:
+            notification = await asyncio.to_thread(payloads.from_json, body, self._masker)
+        except ValueError as error:
+            return web.Response(status=413 if isinstance(error, payloads.TooManyError) else 400, text=str(error))
+        try:
+            async with asyncio.timeout(COMMIT_SECONDS):
+                await self._db.write(lambda tx: incidents.receive(tx, incidents.Source(name, hook), notification))
+        except TimeoutError:
+            raise web.HTTPServiceUnavailable(text="The database is not answering. Send it again.") from None
+        return web.json_response({"received": len(notification.alerts)})
