@@ -59,7 +59,7 @@ async def measure_recall(labelled: dict[str, Any], embed: Embed | None) -> None:
             missed.append(one)
     await runbooks.close()
     print(f"  in the top five: {len(questions) - len(missed)} of {len(questions)}")
-    for field in ("half", "kind"):
+    for field in ("set", "kind"):
         for group in dict.fromkeys(one[field] for one in questions):
             asked, wrong = (sum(one[field] == group for one in among) for among in (questions, missed))
             print(f"    {group}: {asked - wrong} of {asked}")
