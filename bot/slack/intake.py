@@ -21,12 +21,13 @@ from bot.slack.clicks import Click, Clicks, Handler
 from bot.slack.commands import Commands
 from bot.slack.directory import SlackDirectory
 from bot.slack.messages import SPOKEN, as_heard
+from storage.transaction import StorageError
 from tools.contract import Json
 
 ANY = re.compile("")
 COMMIT_SECONDS = 2.8  # Slack waits three. Past that, no ack, and it sends the event again
 CLICK_SECONDS = 10  # a click is never sent again, so it is given longer
-TRY_AGAIN = "I couldn't do that just now, and nothing was decided. Please try again."
+TRY_AGAIN = "I couldn't finish that just now. If it doesn't show in a moment, please try again."
 
 log = structlog.get_logger()
 
@@ -138,7 +139,7 @@ async def _patiently(work: Callable[[], Awaitable[str | None]]) -> str:
     try:
         async with asyncio.timeout(CLICK_SECONDS):
             return await work() or ""
-    except (DirectoryError, SlackError, TimeoutError) as error:
+    except (DirectoryError, SlackError, StorageError, TimeoutError) as error:
         log.warning("interaction_failed", error=repr(error))
         return TRY_AGAIN
 
