@@ -14,6 +14,7 @@ from tools.contract import Json, ToolError
 MAX_FILES = 10  # for each run
 MAX_BYTES = 20_000_000
 MAX_IMAGE_BYTES = 5_000_000
+MAX_BYTES_OF_IMAGES = 10_000_000  # for each run: they are sent again with every step
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
@@ -45,5 +46,9 @@ async def read(session: Session, chat: Chat, privacy: Privacy, file: Json, room:
 async def _image(session: Session, chat: Chat, file: Json) -> Json:
     if not session.profile.images:
         raise ToolError("NO_IMAGES", "Images are not turned on for this channel.")
-    encoded = base64.b64encode(await chat.download(file, MAX_IMAGE_BYTES)).decode()
+    content = await chat.download(file, MAX_IMAGE_BYTES)
+    if (total := session.run.notes.get("image_bytes", 0) + len(content)) > MAX_BYTES_OF_IMAGES:
+        raise ToolError("TOO_LARGE", f"I read at most {MAX_BYTES_OF_IMAGES // 1_000_000} MB of images for one request.")
+    session.run.notes["image_bytes"] = total
+    encoded = base64.b64encode(content).decode()
     return {"type": "image_url", "image_url": {"url": f"data:{file['mimetype']};base64,{encoded}"}}

@@ -14,6 +14,7 @@ from storage.records import Message
 
 FULL = 0.7
 BRIMMING = 0.85  # of the real window, past which messages go even if no summary can be had
+OVERFULL = 0.95
 KEPT = 0.25  # of the room for conversation, for the latest messages
 SUMMARY = 0.35
 LONGEST_SUMMARY_TOKENS = 3000
@@ -40,16 +41,16 @@ class Compaction:
         """Return whether anything was folded."""
         window, used = self._window(session), conversation_tokens(session)
         working = self._model.working_tokens / ratio_of(session)
-        room = max(min(FULL * window - frame.tokens, FULL * working), 0.1 * window)
+        room = min(max(FULL * window - frame.tokens, 0.1 * window), FULL * working)
         if used <= room:
             return False
-        brim = BRIMMING * window - frame.tokens
-        must = used > brim or used > 2 * room
+        must = used + frame.tokens > BRIMMING * window or used > 2 * room
         if not must and session.run.notes.get("summary_failed"):
             return False
         old = _older_groups(session, KEPT * room)
-        # The latest step is spared unless it can't fit by itself.
-        if used > brim and _tokens(session.messages) - _tokens(old) + _limit(room) > brim:
+        # The latest step is spared unless it is what can't fit.
+        spared, space = _tokens(session.messages) - _tokens(old), OVERFULL * window - frame.tokens
+        if used > space and 0 < space - _limit(room) < spared:
             old = _all_but_the_request(session)
         return await self._fold(session, old, room, must=must)
 

@@ -12,9 +12,9 @@ import orjson
 from bot.gateway.privacy import Privacy
 from bot.gateway.session import Session
 from tools import documents
-from tools.contract import File, Json, ToolError, ToolResult
+from tools.contract import File, Json, OutcomeUnknown, ToolError, ToolResult
 
-IN_A_THREAD_BYTES = 100_000  # more than this is too slow to clean on the event loop
+IN_A_THREAD_BYTES = 50_000  # more than this is too slow to clean on the event loop
 MAX_RESULT_BYTES = 32_000_000
 PREVIEW_CHARACTERS = 900
 MAX_ERROR_CHARACTERS = 2000
@@ -45,10 +45,12 @@ def refusal(code: str, message: str, **facts: Any) -> Result:
 
 
 def failure(privacy: Privacy, session: Session, error: BaseException) -> Result:
-    """What an exception from a tool's code becomes. Only a ToolError's words reach the model."""
+    """What an exception from a tool's code becomes. Only words that were meant for it reach the model."""
     if isinstance(error, ToolError):
         code, message = privacy.clean(session, [str(error.code), str(error.message)])
         return Result(code=code, message=message[:MAX_ERROR_CHARACTERS])
+    if isinstance(error, OutcomeUnknown):  # from a write that policy treats as a read
+        return refusal("OUTCOME_UNKNOWN", privacy.clean(session, str(error))[:MAX_ERROR_CHARACTERS])
     if isinstance(error, TimeoutError):
         result = refusal("TIMEOUT", "The tool did not answer in time. Ask for less, or tell the user.")
     else:
@@ -60,11 +62,12 @@ def failure(privacy: Privacy, session: Session, error: BaseException) -> Result:
 async def success(privacy: Privacy, session: Session, returned: Any, found: dict[str, str]) -> Result:
     """What a tool returned, cleaned. `found` gains the personal data behind any tokens."""
     given = returned if isinstance(returned, ToolResult) else ToolResult(returned)
-    size = _size_of(given.data) + sum(len(file.content) for file in given.files)
-    if size > MAX_RESULT_BYTES:
-        raise ToolError("TOO_LARGE", f"The result is over {MAX_RESULT_BYTES // 1_000_000} MB. Ask for less.")
+    is_large = bool(given.files) or _is_surely_over(given.data, IN_A_THREAD_BYTES)
 
     def clean() -> Result:
+        if is_large and _is_surely_over(given.data, MAX_RESULT_BYTES - sum(len(file.content) for file in given.files)):
+            raise ToolError("TOO_LARGE", f"The result is over {MAX_RESULT_BYTES // 1_000_000} MB. Ask for less.")
+
         def cleaned(value: Any) -> Any:
             return value and privacy.clean_into(session, value, found)
 
@@ -75,7 +78,7 @@ async def success(privacy: Privacy, session: Session, returned: Any, found: dict
             as_of=given.as_of.timestamp() if given.as_of else None,
         )
 
-    return await asyncio.to_thread(clean) if size > IN_A_THREAD_BYTES or given.files else clean()
+    return await asyncio.to_thread(clean) if is_large else clean()
 
 
 async def envelope(session: Session, name: str, result: Result, room: int) -> Json:
@@ -86,7 +89,7 @@ async def envelope(session: Session, name: str, result: Result, room: int) -> Js
             return body
     else:
         body = {"status": result.status} | ({"note": result.message} if result.message else {})
-    if (isinstance(result.data, str) and len(result.data) > room) or _size_of(result.data) > room:
+    if _is_surely_over(result.data, room) or len(to_json(result.data).encode(errors="replace")) > room:
         text = await asyncio.to_thread(documents.data_to_text, result.data)
         body |= keep_in_workspace(session, name, text, room, is_source=result.is_source)
     else:
@@ -122,11 +125,19 @@ def iso(moment: float) -> str:
     return datetime.fromtimestamp(int(moment), UTC).isoformat().replace("+00:00", "Z")
 
 
-def _size_of(data: Any) -> int:
-    try:
-        return len(orjson.dumps(data))
-    except TypeError:
-        return len(to_json(data).encode(errors="replace"))
+def _is_surely_over(data: Any, size: int) -> bool:
+    """As JSON. It stops counting at `size`, where writing out megabytes would hold up the event loop."""
+    pending = [data]
+    while pending and size >= 0:
+        value = pending.pop()
+        if isinstance(value, str):
+            size -= len(value) + 2
+        elif isinstance(value, dict | list | tuple):
+            if (size := size - len(value)) >= 0:
+                pending += [*value, *value.values()] if isinstance(value, dict) else value
+        else:
+            size -= 1
+    return size < 0
 
 
 def _file_text(file: File) -> str:

@@ -1,0 +1,75 @@
+"""How long large results and files hold up the event loop: `python -m benchmarks.large_files`.
+
+A stall is the CPU time that the process spends between two turns of the loop.
+"""
+
+import asyncio
+import gc
+import time
+
+from tests.support.model import call, say
+from tests.support.standalone import harness
+from tools import tool
+from tools.spreadsheets import to_xlsx
+
+
+def log(megabytes, path):
+    line = "2027-01-02T08:00:00Z INFO request={0:07} user=u{0}@shop.test status=200 path=" + path + "\n"
+    return "".join(map(line.format, range(megabytes * 1_000_000 // len(line.format(999_999).encode()))))
+
+
+def rows(count):
+    return [{"id": n, "sku": f"SKU-{n}", "note": "some words about this order", "total": n / 2} for n in range(count)]
+
+
+async def longest_stall_ms(work):
+    task, longest = asyncio.ensure_future(work), 0.0
+    while not task.done():
+        before = time.process_time()
+        await asyncio.sleep(0.001)
+        longest = max(longest, time.process_time() - before)
+    await task
+    return longest * 1000
+
+
+async def measure(name, *, result=None, files=None, is_table=False):
+    @tool(effect="read")
+    async def dump(order_id: str = "") -> object:
+        """Everything."""
+        return result
+
+    async with harness() as bot:
+        await bot.start("[tools]\ntimeout_seconds = 120", tools=[dump])
+        bot.model.always(say("Done."))
+        thread = await bot.slack.user("dana").says("@bot hello")
+        gc.freeze()
+
+        async def turn(*steps, files=None):
+            bot.model.will(*steps)
+            asked = len(bot.model.requests) + len(steps)
+            await bot.slack.user("dana").says("go on", thread=thread, files=files, wait=False)
+            while len(bot.model.requests) <= asked:
+                await asyncio.sleep(0.05)
+            await bot.settle()
+
+        file = f"f1-{next(iter(files or ['dump']))}"
+        uses = [call("search_file", file=file, query="77777"), call("read_file", file=file, line=20_000)]
+        uses += [call("select_rows", file=file, sql="SELECT sum(total) FROM t")] * is_table
+        keeping = await longest_stall_ms(turn(files=files) if files else turn(call("dump")))
+        using = await longest_stall_ms(turn(*uses))
+        assert all(each["status"] == "ok" for each in bot.model.requests[-1].results), bot.model.requests[-1].results
+        missing = await longest_stall_ms(turn(call("dump", order_id="ORD-404")))
+        print(f"{name:32}{keeping:9.0f}{using:9.0f}{missing:15.0f}", flush=True)
+
+
+async def main():
+    print(f"{'longest stall, ms':32}{'keeping':>9}{'reading':>9}{'an unseen id':>15}")
+    await measure("result, 11 MB of text", result=log(11, "/orders"))
+    await measure("result, 11 MB of rows", result={"rows": rows(135_000)}, is_table=True)
+    await measure("log file, 20 MB", files={"app.log": log(20, "/orders").encode()})
+    await measure("log file, 20 MB, some Chinese", files={"app.log": log(20, "/订单").encode()})
+    await measure("workbook, 30,000 rows", files={"orders.xlsx": to_xlsx(rows(30_000))}, is_table=True)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
