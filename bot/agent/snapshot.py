@@ -1,4 +1,4 @@
-"""How a thread stood when a run came to the model. A thread's row keeps only its latest state, and replay needs this."""
+"""How a thread stood when a run came to the model. Its row keeps only the latest state, and replay needs this."""
 
 from bot.agent.transcript import spans_of
 from bot.config.schema import Config

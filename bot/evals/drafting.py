@@ -1,0 +1,113 @@
+"""Turning a run into a first draft of a case."""
+
+import json
+import re
+import secrets
+import sys
+from typing import Any
+
+import yaml
+
+from bot.evals.calls import Made, answer_of
+from bot.evals.tape import Tape, spoken
+from bot.gateway.masking import Masker
+from bot.gateway.personal import Tokenizer, reveal, tokens_in
+from storage.records import Entry
+from storage.states import WriteState
+from tools.contract import Json
+
+EARLIER_MESSAGES = 10
+_DECISIONS = {WriteState.REJECTED: "reject", WriteState.EXPIRED: "expire"}
+_FAULTS = {"TIMEOUT": "timeout", "TOOL_FAILED": "crash"}
+_HEADER = """\
+# Drafted from run {id}, which is {state}. `expect` says what the agent did then: change it to what it should do.
+# Secrets, email addresses, phone numbers and card numbers are masked. Names are not, so read it before you commit it.
+# The run's last words: {answer}
+"""
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes all text that an eval file would read as something else."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"(?i)(null|true|false)$"), list("nNtTfF"))
+
+
+def draft_case(tape: Tape, masker: Masker) -> str:
+    run, messages = tape.recording.run, tape.recording.messages
+    turns = [_turn(spoken(messages[run.notes["request"]]))]
+    context = [m for m in tape.around.messages if m.seq < run.notes["request"] and m.role != "tool"]
+    if said := [spoken(m)[1] for m in context if not m.body.get("tool_calls")][-EARLIER_MESSAGES:]:
+        turns[0]["context"] = [text for text in said if text.strip()]
+    for step in range(1, len(tape.recording.of_kind("step")) + 1):
+        answered = False
+        for call in tape.calls_at(step):
+            _add_call(tape, turns[-1], call)
+            if answered := call.tool.endswith("ask_user") and bool(call.result and "code" not in call.result):
+                turns[-1]["expect"]["asks"] = True
+                turns.append(_turn(("", str(tape.data_of(call.result or {})), [])))
+        for event in () if answered else tape.after(step, "input"):
+            turns += [_turn(spoken(messages[seq])) for seq in event.data["messages"]]
+    turns = [{key: value for key, value in turn.items() if value} for turn in turns]
+    profile = {} if run.profile in ("default", "-") else {"profile": run.profile}
+    case = {"name": "", **profile, **turns[0]} | ({"then": turns[1:]} if turns[1:] else {})
+    case, answer = _masked(masker, [case, answer_of(tape.recording)])
+    case["name"] = f"{' '.join(case['ask'].split())[:60]} (run {run.id})"  # cut only once masked
+    header = _HEADER.format(id=run.id, state=run.state, answer=repr(answer[:300]))
+    return header + yaml.dump([case], Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+
+
+def _turn(said: tuple[str, str, list[Json]]) -> Json:
+    _, text, attached = said
+    ask = "\n".join([text, *(file.get("content") or file.get("preview") or "" for file in attached)]).strip()
+    return {"ask": ask or "(no text)", "when": [], "decide": [], "expect": {"calls": []}}
+
+
+def _add_call(tape: Tape, turn: Json, call: Made) -> None:
+    cards = {entry.card: entry for entry in reversed(call.entries) if not entry.auto_rule}
+    for entry in reversed(cards.values()):
+        turn["decide"].append("approve" if entry.attempts else _DECISIONS.get(entry.state, "ignore"))
+        if entry.state is WriteState.REJECTED and entry.note:
+            turn["reason"] = entry.note
+    if call.refused or (call.facts.get("builtin", True) and not call.entries):
+        return
+    turn["expect"]["calls"].append({call.tool: call.arguments} if call.arguments else call.tool)
+    if call.entries:
+        turn["when"] += [_write(entry) for entry in call.entries if entry.attempts and not _is_own(call, entry)]
+        return
+    result = call.result or {}
+    rule = {"tool": call.tool, "arguments": call.arguments}
+    for earlier in turn["when"]:
+        if (earlier["tool"], earlier["arguments"]) == (call.tool, call.arguments):
+            earlier["times"] = earlier.get("times", 3 if earlier.get("fault") == "timeout" else 1)  # with its retries
+    if result.get("code") in _FAULTS:
+        rule["fault"] = _FAULTS[result["code"]]
+    elif "code" in result:
+        rule["error"] = {"code": result["code"], "message": result["message"]}
+    else:
+        rule["result"] = tape.data_of(result)
+    turn["when"].append(rule)
+
+
+def _is_own(call: Made, entry: Entry) -> bool:
+    """A built-in write, which really runs in an eval."""
+    return bool(call.facts.get("builtin")) and entry.tool == call.tool
+
+
+def _write(entry: Entry) -> Json:
+    rule, kept = {"tool": entry.tool, "arguments": json.loads(entry.arguments)}, json.loads(entry.result or "{}")
+    if entry.state is WriteState.SUCCEEDED:
+        return rule | {"result": kept.get("data") or entry.summary}
+    if entry.state is WriteState.FAILED:
+        return rule | {"error": {"code": kept.get("code") or "WRITE_FAILED", "message": entry.note or "It failed."}}
+    return rule | {"fault": "timeout"}
+
+
+def _masked(masker: Masker, value: Any) -> Any:
+    """A token means nothing outside its thread, so each becomes a made-up value, the same wherever it stands."""
+    hidden = Tokenizer(secrets.token_bytes(16), ("email", "phone", "card"), ()).hide_data(masker.mask_data(value), {})
+    made_up = {}
+    for number, token in enumerate(sorted(tokens_in(json.dumps(hidden))), 1):
+        kind = token[1:].partition(":")[0]
+        made_up[token] = f"person{number}@example.com" if kind == "email" else f"{kind}-{number}"
+    return reveal(hidden, made_up)

@@ -1,0 +1,173 @@
+"""A model and tools that say what a tape says they said."""
+
+import dataclasses
+import json
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from typing import Any, cast
+
+from bot.evals.calls import Made
+from bot.evals.standins import NoChat, stand_in_for
+from bot.evals.tape import Tape
+from bot.gateway.calls import Builtin, RunContext
+from bot.gateway.personal import reveal
+from bot.models import chat, responses
+from bot.models.interface import Fault, Model, ModelError, Reply, Request, Usage
+from bot.models.streams import merge_stream
+from storage.records import Entry, Event
+from storage.states import WriteState
+from tools.contract import File, Json, OutcomeUnknown, Tool, ToolContext, ToolError, ToolResult
+
+
+class RecordedModel:
+    """With `live`, it only counts that model's steps."""
+
+    def __init__(self, tape: Tape, live: Model | None) -> None:
+        self.steps = 0
+        self.set_clock: Callable[[float], None] = lambda moment: None
+        self._tape, self._live = tape, live
+        self._served: Counter[tuple[int, str]] = Counter()
+
+    async def complete(self, request: Request) -> Reply:
+        if self._live is not None:
+            reply = await self._live.complete(request)
+        else:
+            reply = self._step() if request.tools else self._summary(request)
+        self.steps += bool(request.tools)
+        return reply
+
+    def _step(self) -> Reply:
+        failures = self._failures("step")
+        # Other failures that passed left no mark on the run, but an overflow made it fold its messages.
+        if overflow := self._next("overflow", [event for event in failures if event.data["fault"] == Fault.OVERFLOW]):
+            raise ModelError(Fault.OVERFLOW, overflow.data["reason"])
+        if not (found := self._tape.after(self.steps, "step")):
+            reason = failures[-1].data["reason"] if failures else "It asks the model again, past the recording's end."
+            raise ModelError(Fault.REFUSED, reason)
+        self.set_clock(found[0].at)  # so that data is as fresh, or as stale, as it was
+        return Reply(self._tape.recording.messages[found[0].data["reply"]].body, _usage(found[0]))
+
+    def _summary(self, request: Request) -> Reply:
+        if event := self._next("summary", self._tape.after(self.steps, "summary")):
+            raw = self._tape.bodies[event.body or ""]
+            body = json.loads(raw) if raw.lstrip().startswith("{") else merge_stream(raw)
+            return Reply((chat if "choices" in body else responses).decode(body, request).message, _usage(event))
+        if failures := self._failures("summary"):
+            raise ModelError(Fault.REFUSED, failures[-1].data["reason"])
+        return Reply({"role": "assistant", "content": "(No summary was recorded here.)"})
+
+    def _failures(self, purpose: str) -> list[Event]:
+        return [event for event in self._tape.after(self.steps, "model_failed") if event.data["purpose"] == purpose]
+
+    def _next(self, name: str, events: list[Event]) -> Event | None:
+        self._served[self.steps, name] += 1
+        return next(iter(events[self._served[self.steps, name] - 1 :]), None)
+
+
+class RecordedTools:
+    def __init__(self, tape: Tape, model: RecordedModel, *, live: bool) -> None:
+        self._tape, self._model, self._live = tape, model, live
+        self._used: set[object] = set()
+        self._delegated = {} if live else dict(tape.delegated)
+
+    def stand_in(self, tool: Tool) -> Tool:
+        # Not idempotent, so that a write in doubt goes straight to the ending that it had.
+        return dataclasses.replace(
+            stand_in_for(tool, self._serve), validator=partial(self._vet, tool), idempotent=False
+        )
+
+    def built_in(self, tool: Builtin) -> Builtin:
+        """For one that brings in what the scratch database lacks, such as a sub-agent's findings."""
+
+        async def run(context: ToolContext, arguments: Json) -> Any:
+            calls = [call for call in self._calls(tool, arguments) if not call.entries and not call.refused]
+            if not calls:
+                return await tool.run(context, arguments)
+            session = cast(RunContext, context).session
+            session.run.steps += self._delegated.pop(self._model.steps, 0)
+            # What a sub-agent read is kept beside its answer, and is the source of the ids in it.
+            if read := self._tape.file_text(f"f{session.thread.notes.get('files', 0) + 1}-{tool.name}-reads"):
+                session.add_file(f"{tool.name}-reads", read)
+            return self._result(self._take(calls))
+
+        return dataclasses.replace(tool, run=run)
+
+    def entry_like(self, tool: str, arguments: Json, purpose: str) -> Entry | None:
+        """The recorded write that this one repeats. Each is used once for each purpose."""
+        for call in self._candidates():
+            for entry in call.entries:
+                is_same = entry.tool == tool and self._same(json.loads(entry.arguments), arguments)
+                if is_same and (purpose, entry.id) not in self._used and (purpose != "run" or entry.attempts):
+                    self._used.add((purpose, entry.id))
+                    return entry
+        return None
+
+    async def _vet(self, tool: Tool, context: ToolContext, arguments: Json) -> None:
+        """What the tool's own validator or dry run refused. What a guard refused is for today's guards to judge."""
+        calls = self._calls(tool, arguments)
+        if calls and all(call.refused for call in calls) and (result := calls[0].result):
+            is_the_tools = self._tape.recording.messages[calls[0].facts["result"]].is_source
+            if is_the_tools or result["code"] in ("TIMEOUT", "TOOL_FAILED"):
+                raise ToolError(result["code"], result["message"])
+
+    async def _serve(self, tool: Tool, context: ToolContext, arguments: Json) -> Any:
+        if entry := self.entry_like(tool.name, arguments, "run"):
+            return _outcome(entry)
+        if calls := [call for call in self._calls(tool, arguments) if not call.refused and not call.entries]:
+            return self._result(self._take(calls))
+        raise ToolError("NOT_RECORDED", "This is a replay, and the recording has no result for this call.")
+
+    def _candidates(self) -> list[Made]:
+        return self._tape.calls if self._live else self._tape.calls_at(self._model.steps)
+
+    def _calls(self, tool: Tool, arguments: Json) -> list[Made]:
+        return [
+            c for c in self._candidates() if c.result and c.tool == tool.name and self._same(c.arguments, arguments)
+        ]
+
+    def _same(self, recorded: Json, given: Json) -> bool:
+        personal = self._tape.around.personal
+        return bool(recorded == given or (personal and reveal(recorded, personal) == given))
+
+    def _take(self, calls: list[Made]) -> Made:
+        call = next((call for call in calls if (call.step, call.position) not in self._used), calls[-1])
+        self._used.add((call.step, call.position))
+        return call
+
+    def _result(self, call: Made) -> ToolResult:
+        result, tape = call.result or {}, self._tape
+        if "code" in result:
+            raise ToolError(result["code"], result["message"])
+        handles = [file["file"] for file in result.get("files", ())]
+        return ToolResult(
+            tape.data_of(result),
+            result.get("summary"),
+            datetime.fromisoformat(result["as_of"]) if "as_of" in result else None,
+            tuple(File(handle.partition("-")[2], tape.file_text(handle).encode()) for handle in handles),
+        )
+
+
+class RecordedChat(NoChat):
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
+
+    async def download(self, file: Json, max_bytes: int) -> bytes:
+        if "file" not in file:
+            raise ToolError("NOT_READ", file.get("not_read", ""))
+        return self._tape.file_text(file["file"]).encode()
+
+
+def _outcome(entry: Entry) -> ToolResult:
+    kept = json.loads(entry.result or "{}")
+    if entry.state is WriteState.FAILED:
+        raise ToolError(kept.get("code") or "WRITE_FAILED", entry.note)
+    if entry.state is not WriteState.SUCCEEDED or entry.note:
+        raise OutcomeUnknown(entry.note)
+    files = tuple(File(name, text.encode()) for name, text in kept.get("files", {}).items())
+    return ToolResult(kept.get("data"), entry.summary, files=files)
+
+
+def _usage(event: Event) -> Usage:
+    return Usage(event.data["input_tokens"], event.data["output_tokens"], event.data["cached_tokens"])

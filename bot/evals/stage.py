@@ -1,0 +1,142 @@
+"""The real engine on a scratch database, with a clock that can be moved."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.agent.chat import Chat
+from bot.agent.engine import Engine
+from bot.agent.routing import Heard
+from bot.config.schema import Config
+from bot.evals.standins import NoChat, People
+from bot.gateway.catalog import Catalog
+from bot.gateway.decisions import Verdict
+from bot.gateway.masking import Masker
+from bot.gateway.privacy import Privacy
+from bot.models.interface import Model
+from storage import ledger, recordings, runs
+from storage.clock import Clock
+from storage.database import Database
+from storage.records import Entry, Incoming, Run
+from storage.states import RunState
+from tools.contract import Tool
+
+ROOT_TS = "1000000000.000000"
+APPROVERS = [f"U0APPROVER{number}" for number in range(1, 11)]
+
+
+@dataclass(frozen=True)
+class Agent:
+    """What is under test."""
+
+    config: Config
+    catalog: Catalog  # the user's real tools
+    model: Model
+    model_name: str
+    masker: Masker
+    equip: Callable[[Engine], None] = lambda engine: None  # adds the built-in tools that the engine lacks
+
+    @property
+    def tools(self) -> list[Tool]:
+        return [tool for tool in self.catalog.tools.values() if type(tool) is Tool]
+
+
+class Stage:
+    """One thread, on an engine that has seen no other: no breaker is open, and nothing is remembered."""
+
+    def __init__(self, engine: Engine, people: People) -> None:
+        self.engine, self.db, self._people = engine, engine.db, people
+        self._said = 0
+        self._moved = asyncio.Event()
+        self.db.listen(runs.TOPIC, lambda _: self._moved.set())
+
+    async def settle(self) -> list[Run]:
+        """Every run, once each has ended or is waiting."""
+        while True:
+            self._moved.clear()
+            if not await self.db.read(recordings.is_busy):
+                return await self.db.read(recordings.all_runs)
+            await self._moved.wait()
+
+    def message(self, text: str, author: str | None = None) -> Incoming:
+        self._said += 1
+        ts = f"{ROOT_TS[:-6]}{self._said:06}"
+        return Incoming(self._people.place.id, ts, author or self._people.requester.id, text)
+
+    async def say(self, text: str) -> None:
+        await self.engine.router.receive(Heard(self.message(text), ROOT_TS, True, False, text.lower()))
+
+    async def approve(self, entry: Entry, voters: Sequence[str] = ()) -> bool:
+        """Vote until the card is decided: first `voters`, then whoever else may. Return whether that was enough."""
+        named = await self.engine.rights.expand(entry.approvers)
+        for user in dict.fromkeys([*voters, *named, *(APPROVERS if "*" in entry.approvers else ())]):
+            await self.engine.decisions.decide(entry.card, user, Verdict.APPROVE)
+            card = await self.db.read(lambda tx: ledger.of_card(tx, entry.card))
+            if all(each.state != "proposed" for each in card):
+                return True
+        return False
+
+    def set_clock(self, moment: float) -> None:
+        self.db.clock.skew_seconds += moment - self.db.clock.now()
+
+    async def skip_to(self, moment: float) -> None:
+        self.set_clock(max(moment + 0.001, self.db.clock.now()))
+        await self.engine.housekeeping.tick()
+
+
+class Theatre:
+    """A scratch database, for one stage after another."""
+
+    def __init__(self, db: Database, tables: list[str]) -> None:
+        self._db, self._tables = db, tables
+
+    @asynccontextmanager
+    async def stage(
+        self, agent: Agent, tools: Sequence[Tool], people: People, chat: Chat | None = None, key: str = "eval"
+    ) -> AsyncIterator[Stage]:
+        """The agent gets `tools` in place of its own. Nothing runs until the engine is started."""
+        self._db.clock.skew_seconds = 0
+        db = Database(self._db.backend, self._db.clock)  # with no listeners of an earlier engine
+        catalog = Catalog(agent.config)
+        catalog.put("stand-ins", tools)
+        engine = Engine(
+            config=agent.config,
+            db=db,
+            catalog=catalog,
+            privacy=Privacy(agent.masker, key),
+            directory=people,
+            chat=chat or NoChat(),
+            model=agent.model,
+            model_name=agent.model_name,
+        )
+        agent.equip(engine)
+        try:
+            yield Stage(engine, people)
+        finally:
+            await engine.worker.drain()
+            await engine.stop()
+            await db.write(lambda tx: recordings.wipe(tx, self._tables))
+
+
+@asynccontextmanager
+async def theatres(count: int) -> AsyncIterator[list[Theatre]]:
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="handrail-")))
+        template = await Database.open(f"sqlite:///{folder / 'template.db'}", durable=False)
+        tables = await template.read(recordings.tables_to_wipe)
+        await template.close()
+        opened = []
+        for number in range(count):
+            path = shutil.copy(folder / "template.db", folder / f"{number}.db")  # far quicker than migrating
+            db = await Database.open(f"sqlite:///{path}", Clock(), durable=False)
+            stack.push_async_callback(db.close)
+            opened.append(Theatre(db, tables))
+        yield opened
+
+
+def waiting(all_runs: list[Run]) -> Run | None:
+    return next((run for run in reversed(all_runs) if run.state is RunState.WAITING), None)

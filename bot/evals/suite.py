@@ -1,0 +1,173 @@
+"""Running cases side by side, and summing them up."""
+
+import asyncio
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from bot.config.schema import DEFAULT_PROFILE, Config, DailyCaps
+from bot.evals.cases import Case, hash_of
+from bot.evals.givens import Givens
+from bot.evals.judge import judge
+from bot.evals.report import CaseResult, Report, Trial
+from bot.evals.stage import APPROVERS, Agent, Theatre, theatres
+from bot.evals.standins import AllBut, People, changed, stand_in_for, with_channels
+from bot.evals.trial import play
+from bot.gateway.calls import Builtin
+from bot.gateway.catalog import Catalog
+from bot.gateway.people import Channel, Person, Standing
+from storage import measures
+from storage.tallies import Tally
+from tools.contract import SetupError, Tool
+
+PASS_MARK = 0.95
+ASKER = "U0ASKER"
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    profile: str | None = None  # run under this one, and leave out cases that name another
+    repeat: int = 1
+    pass_mark: float = PASS_MARK
+    concurrency: int = 8
+    real_reads: bool = False
+    judge: str | None = None  # a model's name
+
+
+async def run_suite(
+    agent: Agent, cases: Sequence[Case], options: Options, progress: Callable[[int, int], None] = lambda done, of: None
+) -> Report:
+    """Raises SetupError where the cases don't fit the config, before any model is asked."""
+    started, config = time.monotonic(), agent.config
+    if options.profile:
+        if options.profile not in _profile_names(config):
+            raise SetupError(
+                f"There is no profile `{options.profile}`. There are: {', '.join(_profile_names(config))}."
+            )
+        if not (cases := [case for case in cases if case.profile in (None, options.profile)]):
+            raise SetupError(f"Every case names a profile other than `{options.profile}`.")
+    runner = _Runner(agent, options)
+    trials: dict[str, list[Trial]] = {case.name: [] for case in cases}
+    total = len(cases) * options.repeat
+    queue, done = (case for case in cases for _ in range(options.repeat)), 0
+
+    async def work(theatre: Theatre) -> None:
+        nonlocal done
+        givens = Givens(config, real_reads=options.real_reads)
+        tools = [stand_in_for(tool, givens.serve) for tool in agent.tools]
+        for case in queue:
+            trials[case.name].append(await runner.trial(theatre, case, profiles[case.name], givens, tools))
+            progress(done := done + 1, total)
+
+    async with theatres(min(options.concurrency, total)) as opened:
+        catalog = await runner.catalog(opened[0])
+        profiles = {case.name: _profile_for(config, catalog, case, options.profile) for case in cases}
+        async with asyncio.TaskGroup() as group:
+            for theatre in opened:
+                group.create_task(work(theatre))
+
+    results = [
+        CaseResult(
+            name=case.name,
+            file=case.file,
+            profile=profiles[case.name],
+            passed=all(trial.passed for trial in trials[case.name]),
+            trials=trials[case.name],
+        )
+        for case in cases
+    ]
+    passed, used = sum(result.passed for result in results), set(profiles.values())
+    every = [trial for result in results for trial in result.trials]
+    grades = [trial.judge for trial in every if trial.judge is not None]
+    return Report(
+        ok=passed / len(results) >= options.pass_mark,
+        pass_rate=passed / len(results),
+        pass_mark=options.pass_mark,
+        passed=passed,
+        total=len(results),
+        repeat=options.repeat,
+        trial_pass_rate=fmean(trial.passed for trial in every),
+        profile=min(used) if len(used) == 1 else None,
+        models=sorted({config.profile(name).model or agent.model_name for name in used}),
+        suite_hash=hash_of(cases),
+        judge=fmean(grades) if grades else None,
+        seconds=round(time.monotonic() - started, 3),
+        measures=measures.define(
+            measures.total(dict(enumerate(runner.tallies))), sorted(tally.seconds for tally in runner.tallies)
+        ),
+        cases=results,
+    )
+
+
+class _Runner:
+    def __init__(self, agent: Agent, options: Options) -> None:
+        self.tallies: list[Tally] = []
+        self._options = options
+        self._channels = {name: f"C0EVAL{number}" for number, name in enumerate(_profile_names(agent.config))}
+        self._agent = dataclasses.replace(agent, config=_for_evals(with_channels(agent.config, self._channels)))
+
+    async def catalog(self, theatre: Theatre) -> Catalog:
+        """With the built-in tools. The engine is never started."""
+        async with theatre.stage(self._agent, self._agent.tools, self._people(None, "")) as stage:
+            stage.engine.catalog.check()
+            return stage.engine.catalog
+
+    async def trial(self, theatre: Theatre, case: Case, profile: str, givens: Givens, tools: list[Tool]) -> Trial:
+        agent, started = self._agent, time.monotonic()
+        async with theatre.stage(agent, tools, self._people(case, self._channels[profile])) as stage:
+            givens.begin(stage.db.clock)
+            played = await play(stage, case, givens)
+        self.tallies += played.tallies
+        seconds, judged_by = round(time.monotonic() - started, 3), case.judge and self._options.judge
+        mask = agent.masker.mask
+        return Trial(
+            passed=not played.failures,
+            failures=[mask(failure) for failure in played.failures],
+            calls=[mask(call) for call in played.calls],
+            answers=played.answers,
+            not_given=list(dict.fromkeys(givens.not_given)),
+            judge=await judge(agent.model, judged_by, case, played, agent.masker) if judged_by else None,
+            seconds=seconds,
+        )
+
+    def _people(self, case: Case | None, channel: str) -> People:
+        user, groups = (case.user, case.groups) if case and case.user else (ASKER, AllBut())
+        return People(Channel(channel, "evals"), Person(user, "Dana", Standing.MEMBER), groups, APPROVERS)
+
+
+def _for_evals(config: Config) -> Config:
+    """The stand-in requester may ask for all that anyone may. No case waits on a rate limit or a day's cap."""
+    policy = {
+        name: own.model_copy(update={"requesters": own.requesters and [*own.requesters, ASKER], "per_minute": None})
+        for name, own in config.policy.items()
+    }
+    return changed(config, users=[*config.askers, ASKER], policy=policy, daily_cost=DailyCaps())
+
+
+def _profile_names(config: Config) -> list[str]:
+    return list(config.profiles) or [DEFAULT_PROFILE]
+
+
+def _profile_for(config: Config, catalog: Catalog, case: Case, chosen: str | None) -> str:
+    """Refuses a misspelt name, which would make a check that can't fail. By default, the profile that fits best."""
+    patterns = [pattern for turn in case.turns for pattern in turn.patterns()]
+    for pattern in patterns:
+        if (tool := catalog.tools.get(pattern.tool)) is None:
+            raise case.error(f"there is no tool `{pattern.tool}`. `handrail tools` lists them.")
+        known = tool.parameters.get("properties")
+        if known is not None and (unknown := pattern.arguments.keys() - known.keys()):
+            raise case.error(f"`{pattern.tool}` has no parameter `{min(unknown)}`.")
+    given = {name for turn in case.turns for name in (*turn.given, *(when.tool for when in turn.when))}
+    if built_in := [name for name in given if isinstance(catalog.tools[name], Builtin)]:
+        raise case.error(f"`{built_in[0]}` is built in and really runs, so it can't be given a result.")
+    if case.profile not in (None, *_profile_names(config)):
+        raise case.error(f"there is no profile `{case.profile}`.")
+    needed = given | {pattern.tool for turn in case.turns for pattern in turn.expect.calls or ()}
+
+    def fit(name: str) -> tuple[int, bool, int]:
+        tools = catalog.of_profile(name)
+        return len(needed & tools.keys()), bool(config.profile(name).channels), sum(p.tool in tools for p in patterns)
+
+    return case.profile or chosen or max(_profile_names(config), key=fit)

@@ -1,0 +1,139 @@
+"""Playing one case: saying its lines, deciding its cards, and noting what the agent did."""
+
+import json
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, repeat
+
+from bot.evals.calls import answer_of, call_text, calls_in
+from bot.evals.cases import Case, Decision, Turn
+from bot.evals.givens import Givens
+from bot.evals.grading import Observed, Seen, failures_of
+from bot.evals.stage import APPROVERS, ROOT_TS, Stage, waiting
+from bot.gateway.calls import Builtin
+from bot.gateway.decisions import Ruling, Verdict
+from storage import inbox, ledger, recordings, threads
+from storage.recordings import Recording
+from storage.records import Entry, Incoming, Run
+from storage.states import WaitingFor, WriteState
+from storage.tallies import Tally, count
+from storage.transaction import Transaction
+
+BYSTANDER = "U0BYSTANDER"
+
+
+@dataclass(slots=True)
+class Played:
+    failures: list[str] = field(default_factory=list)
+    calls: list[str] = field(default_factory=list)
+    answers: list[str] = field(default_factory=list)  # one for each turn
+    tallies: list[Tally] = field(default_factory=list)  # one for each run that ended
+
+
+async def play(stage: Stage, case: Case, givens: Givens) -> Played:
+    played, before = Played(), list[Recording]()
+    await stage.engine.start()
+    for number, turn in enumerate(case.turns, 1):
+        givens.add(turn)
+        if turn.context:
+            await stage.db.write(partial(_add_context, [stage.message(text, BYSTANDER) for text in turn.context]))
+        await stage.say(turn.ask)
+        stuck = await _see_through(stage, turn)
+        after = await stage.db.read(lambda tx: [recordings.recording_of(tx, run) for run in recordings.all_runs(tx)])
+        seen = _observe(stage, before, after, givens.served)
+        label = f"Turn {number}: " if case.then else ""
+        played.failures += [label + failure for failure in chain(filter(None, [stuck]), failures_of(turn.expect, seen))]
+        played.calls += [call_text(*call) for call in seen.tried]
+        played.answers.append(seen.answer)
+        before = after
+    played.tallies = [count(each.run, each.events) for each in before if each.run.ended_at is not None]
+    return played
+
+
+def _add_context(said: list[Incoming], tx: Transaction) -> None:
+    thread = threads.find(tx, said[0].channel, ROOT_TS) or threads.create(tx, said[0].channel, ROOT_TS)
+    for message in said:
+        message.thread = thread.id
+    inbox.add(tx, *said)
+
+
+async def _see_through(stage: Stage, turn: Turn) -> str | None:
+    """Go on until it is the requester's turn again. Return why not, where a card can't be decided."""
+    decisions = chain(turn.decide, repeat(turn.decide[-1]))
+    ignored: set[str] = set()
+    while (run := waiting(await stage.settle())) and run.waiting_for != WaitingFor.ANSWER:
+        if run.waiting_for == WaitingFor.TIME:
+            await stage.skip_to(run.wake_at or 0)
+            continue
+        entries = await stage.db.read(partial(ledger.of_run, run_id=run.id))
+        cards = {entry.card: entry for entry in entries if entry.state is WriteState.PROPOSED}
+        if doubtful := [entry for entry in entries if entry.state is WriteState.UNKNOWN and entry.doubt]:
+            if not await _rule_on(stage, run, doubtful[0], Ruling(turn.ruling)):
+                return f"Nobody in the config may rule on {doubtful[0].tool}."
+            continue
+        if not cards.keys() - ignored:
+            return None
+        # Expiry comes last, as moving the clock would expire the others too.
+        chosen = [(entry, next(decisions)) for card, entry in cards.items() if card not in ignored]
+        for entry, decision in sorted(chosen, key=lambda pair: pair[1] == "expire"):
+            if decision == "ignore":
+                ignored.add(entry.card)
+            elif not await _decide(stage, run, entry, decision, turn.reason or ""):
+                return f"Too few people in the config may approve {entry.tool}: it needs {entry.needed}."
+    return None
+
+
+async def _decide(stage: Stage, run: Run, entry: Entry, decision: Decision, reason: str) -> bool:
+    if decision == "approve":
+        return await stage.approve(entry)
+    if decision == "expire":
+        await stage.settle()
+        await stage.skip_to(entry.expires_at)
+        return True
+    for user in await _deciders(stage, run, entry):
+        if not await stage.engine.decisions.decide(entry.card, user, Verdict.REJECT, reason=reason):
+            return True
+    return False
+
+
+async def _rule_on(stage: Stage, run: Run, entry: Entry, ruling: Ruling) -> bool:
+    for user in await _deciders(stage, run, entry):
+        if not await stage.engine.decisions.rule_on(entry.id, entry.attempts, user, ruling):
+            return True
+    return False
+
+
+async def _deciders(stage: Stage, run: Run, entry: Entry) -> list[str]:
+    return [*await stage.engine.rights.expand(entry.approvers), APPROVERS[0], run.requester or ""]
+
+
+def _observe(stage: Stage, before: list[Recording], after: list[Recording], served: list[Seen]) -> Observed:
+    old = {seq for each in before for seq in each.messages}
+    old_states = {entry.id: entry.state for each in before for entry in each.entries}
+    made = sorted((call for each in after for call in calls_in(each) if call.step not in old), key=lambda c: c.step)
+    tried: list[Seen] = []
+    calls: list[Seen] = []
+    for call in made:
+        rows = [_seen(entry) for entry in call.entries if entry.item]
+        tried += [(call.tool, call.arguments), *rows]
+        calls += [] if call.refused else [(call.tool, call.arguments), *rows]
+    direct = {tool for tool, _ in tried}
+    indirect = [call for call in served if call[0] not in direct]  # such as a sub-agent's reads
+    entries = [entry for each in after for entry in each.entries]
+    tools = stage.engine.catalog.tools
+    # The run that this turn moved. `stop` with nothing running moves none.
+    latest = max(after, key=lambda each: each.run.moved_at, default=None)
+    return Observed(
+        tried=tried + indirect,
+        calls=calls + indirect,
+        own_calls=[call for call in tried + indirect if not isinstance(tools.get(call[0]), Builtin)],
+        approvals=[_seen(entry) for entry in entries if entry.id not in old_states and not entry.auto_rule],
+        changes=[_seen(e) for e in entries if e.state is WriteState.SUCCEEDED and old_states.get(e.id) is not e.state],
+        asks=bool(latest and latest.run.waiting_for == WaitingFor.ANSWER),
+        state=latest.run.state if latest else "not started",
+        answer=answer_of(latest) if latest else "",
+    )
+
+
+def _seen(entry: Entry) -> Seen:
+    return entry.tool, json.loads(entry.arguments)
