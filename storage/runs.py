@@ -9,7 +9,7 @@ from storage.states import RUN_MOVES, IllegalMoveError, RunState, WaitingFor
 from storage.transaction import Transaction
 
 TOPIC = "runs"
-# Each run that a person or a channel already has under way puts their next one this far back in the queue.
+# Each run that a person has under way puts their next one a round back. A busy channel's rounds are longer.
 PERSON_PENALTY_SECONDS, CHANNEL_PENALTY_SECONDS = 10.0, 2.0
 
 
@@ -36,18 +36,24 @@ def cancelled_under_way(tx: Transaction) -> list[str]:
 
 
 class Load(NamedTuple):
-    """Runs that are queued or running."""
+    """Runs that are queued or running. Alerts, which have no requester, count as one person."""
 
     total: int
     of_person: int
-    of_channel: int
+    others_in_channel: int  # people
+    first_turn: float | None  # of the runs that have not begun
+    replicas: int
 
 
 def load(tx: Transaction, requester: str | None, channel: str) -> Load:
     (row,) = tx.rows(
-        """SELECT count(*), count(*) FILTER (WHERE requester = :requester), count(*) FILTER (WHERE channel = :channel)
-           FROM runs WHERE state IN ('queued', 'running')""",
-        requester=requester,
+        """SELECT count(*), count(*) FILTER (WHERE who = :who),
+                  count(DISTINCT who) FILTER (WHERE channel = :channel AND who <> :who),
+                  (SELECT turn_at FROM runs WHERE state = 'queued' AND epoch = 0 ORDER BY turn_at LIMIT 1),
+                  (SELECT count(*) FROM workers)
+           FROM (SELECT coalesce(requester, '') AS who, channel FROM runs
+                 WHERE state IN ('queued', 'running')) active""",
+        who=requester or "",
         channel=channel,
     )
     return Load(*row)
@@ -63,7 +69,9 @@ def create(
     ahead: Load | None = None,
 ) -> Run:
     ahead = ahead or load(tx, requester, thread.channel)
-    turn_at = tx.now + ahead.of_person * PERSON_PENALTY_SECONDS + ahead.of_channel * CHANNEL_PENALTY_SECONDS
+    # Counted from the head of the queue, or a flood that has waited long would be ahead of every newcomer.
+    round_seconds = PERSON_PENALTY_SECONDS + ahead.others_in_channel * CHANNEL_PENALTY_SECONDS
+    turn_at = min(ahead.first_turn or tx.now, tx.now) + (1 + ahead.of_person) * round_seconds
     run = Run(new_id(), thread.id, thread.channel, requester, tx.now, tx.now, turn_at, origin, source)
     tx.insert(run)
     tx.signal(TOPIC)
@@ -87,7 +95,7 @@ def next_in_queue(tx: Transaction, limit: int) -> list[Run]:
     free = tx.select(
         Run,
         """state = 'queued' AND NOT EXISTS (SELECT 1 FROM runs busy WHERE busy.thread = runs.thread AND busy.with_model)
-           ORDER BY turn_at LIMIT :limit""",
+           ORDER BY turn_at, created_at LIMIT :limit""",
         limit=limit,
     )
     firsts: dict[str, Run] = {}

@@ -14,7 +14,7 @@ from bot.gateway.results import Result
 from bot.gateway.rules import Rule, timeout_of
 from bot.gateway.session import Session
 from bot.gateway.vetting import Vetted
-from storage import inbox, ledger, outbox, runs
+from storage import flags, inbox, ledger, outbox, runs
 from storage.ids import new_id
 from storage.records import Entry, Role, Run
 from storage.states import WriteState
@@ -100,9 +100,10 @@ class Proposals:
             inbox.readdress(tx, overtaken, run.id, Role.REPLY)
             tx.update(run, notes=run.notes | {"writing": proposals[0].entry.step})
             runs.show(tx, run)
+            may_skip_people = not (session.thread.tainted or overtaken or flags.frozen_by(tx))
             for card, members in cards.items():
                 for proposal in members:
-                    _enter(tx, proposal, may_skip_people=not (session.thread.tainted or overtaken))
+                    _enter(tx, proposal, may_skip_people=may_skip_people)
                 entries = [proposal.entry for proposal in members]
                 if overtaken:
                     ledger.withdraw(tx, entries, CORRECTED)
@@ -143,8 +144,10 @@ def _enter(tx: Transaction, proposal: Proposal, *, may_skip_people: bool) -> Non
     entry = proposal.entry
     if twin := ledger.latest_twin(tx, entry, since=tx.now - TWIN_SECONDS):
         entry.warning = f"{entry.warning} {_TWIN_WARNINGS.get(twin.state, _UNKNOWN_TWIN)}".strip()
+    if is_automatic := proposal.rule.auto and may_skip_people and not entry.warning and not entry.item:
+        entry.card += "-auto"  # off the card of any neighbour that does need a person
     ledger.propose(tx, entry)
-    if proposal.rule.auto and may_skip_people and not entry.warning and not entry.item:
+    if is_automatic:
         ledger.move(tx, entry, WriteState.APPROVED, auto_rule=proposal.rule.auto)
 
 

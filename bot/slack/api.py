@@ -1,19 +1,27 @@
 """Slack's Web API, with its failures sorted by what can be done about them."""
 
+import asyncio
 import logging
+from collections import defaultdict
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
+import orjson
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.config.settings import Settings
+from storage import flags
 from storage.database import Database
+from storage.transaction import Transaction
 from tools.contract import Json
 
 TIMEOUT_SECONDS = 15
 HOLD_TOPIC = "hold"
+CAREFUL_SECONDS = 60  # after a hold, the outbox's calls go one at a time, so that the next 429 stops all the rest
+_OF_THE_OUTBOX = ("chat.postMessage", "chat.update", "reactions.add")  # it can always try later; a look-up can't
 # Slack says of these that part of the call may have taken effect.
 _UNCERTAIN = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 
@@ -57,14 +65,37 @@ class SlackApi:
         self.identity: Json = {}  # the reply to auth.test
         self._db = db
         self._holds: dict[str, float] = {}
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         if db is not None:
             db.listen(HOLD_TOPIC, self._note_hold)
+
+    async def recall_holds(self) -> None:
+        """Those from before we started."""
+        if self._db is not None:
+            self._holds |= await self._db.read(_stored_holds)
 
     async def call(self, method: str, **arguments: Any) -> Json:
         """Raises SlackError. Arguments that are None are left out."""
         # Posts are limited for each channel, and everything else for each method.
         bucket = f"{method}:{arguments['channel']}" if method == "chat.postMessage" else method
-        if self._db and (wait := self._holds.get(bucket, 0) - self._db.clock.now()) > 0:
+        if method not in _OF_THE_OUTBOX or self._seconds_held(bucket) < -CAREFUL_SECONDS:
+            return await self._send(method, bucket, arguments)
+        try:
+            async with asyncio.timeout(0.5):  # brief, as the sender has already checked its lease
+                await self._turns[bucket].acquire()
+        except TimeoutError:
+            raise ThrottledError(0.5) from None
+        try:
+            return await self._send(method, bucket, arguments)
+        finally:
+            self._turns[bucket].release()
+
+    def _seconds_held(self, bucket: str) -> float:
+        """Less than 0 once the hold is over."""
+        return self._holds[bucket] - self._db.clock.now() if self._db and bucket in self._holds else float("-inf")
+
+    async def _send(self, method: str, bucket: str, arguments: Json) -> Json:
+        if (wait := self._seconds_held(bucket)) > 0:
             raise ThrottledError(wait)
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
@@ -106,8 +137,9 @@ class SlackApi:
             asked = response.headers.get("Retry-After") or response.headers.get("retry-after") or ""
             seconds = float(asked) if str(asked).replace(".", "", 1).isdecimal() else 1.0
             if self._db is not None:
-                self._note_hold(hold := f"{bucket} {self._db.clock.now() + seconds}")
-                self._db.write_later(lambda tx: tx.signal(HOLD_TOPIC, hold), lazy=False)
+                until = self._db.clock.now() + seconds
+                self._note_hold(f"{bucket} {until}")
+                self._db.write_later(partial(_share_hold, bucket, until), lazy=False)
             return ThrottledError(seconds)
         if code in _UNCERTAIN or status >= 500 or code == "http_200":
             return UncertainError(code)
@@ -116,4 +148,14 @@ class SlackApi:
 
     def _note_hold(self, hold: str) -> None:
         bucket, until = hold.split()
-        self._holds[bucket] = float(until)
+        self._holds[bucket] = max(float(until), self._holds.get(bucket, 0))
+
+
+def _stored_holds(tx: Transaction) -> dict[str, float]:
+    holds = orjson.loads(flags.get(tx, HOLD_TOPIC) or "{}")
+    return {bucket: until for bucket, until in holds.items() if until > tx.now}
+
+
+def _share_hold(bucket: str, until: float, tx: Transaction) -> None:
+    flags.put(tx, HOLD_TOPIC, orjson.dumps(_stored_holds(tx) | {bucket: until}).decode())
+    tx.signal(HOLD_TOPIC, f"{bucket} {until}")

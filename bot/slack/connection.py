@@ -27,6 +27,7 @@ def check_tokens(settings: Settings) -> None:
 
 async def identify(api: SlackApi) -> None:
     api.identity = await _checked(api, "auth.test", "SLACK_BOT_TOKEN", "the Bot User OAuth Token (xoxb-…)")
+    await api.recall_holds()
 
 
 class SocketConnection:
