@@ -15,6 +15,7 @@ from tests.support.slack import until
 _PRELOADED = ["bot.cli.wiring", "bot.cli.logs", "bot.models.connection", "storage.sqlite", "tools.python_signature"]
 _PRELOADED += ["tools.python_calls", "tools.python_target", "tests.support.process", "pytest", "dotenv"]
 _PRELOADED += ["alembic.command", "alembic.config", "sqlalchemy.dialects.sqlite", "jsonschema"]
+_PRELOADED += ["httpcore2", "anyio._backends._asyncio", "truststore", "markdown_it", "prometheus_client"]
 _numbers = itertools.count(1)
 
 
