@@ -58,7 +58,8 @@ class Builtin(Tool):
     is_source: bool = False  # whether its results count as seen; false for what the model could have made up
     opt_in: bool = False  # only for profiles that list it by name
     shown: bool = False  # whether people see it on the task card and among the reads behind an answer
-    self_approved: bool = False  # a write that its requester confirms, with no need to be an approver
+    # For a write: whether, with these arguments, its requester confirms it, with no need to be an approver.
+    self_approved: Callable[[Json], bool] = lambda arguments: False
     cacheable: bool = False
 
 

@@ -5,10 +5,11 @@ import json
 from itertools import groupby
 
 from bot.config.schema import Config
-from bot.gateway import loops, write_results
+from bot.gateway import loops, provenance, write_results
 from bot.gateway.attempts import Attempts
 from bot.gateway.calls import Batch, Builtin, Call, Pause
 from bot.gateway.catalog import Catalog
+from bot.gateway.identifiers import identifiers_in_call
 from bot.gateway.outcomes import Continue, Next, Requeue, Stopped, Wait
 from bot.gateway.people import Rights
 from bot.gateway.privacy import Privacy
@@ -133,7 +134,9 @@ class Gateway:
 
     async def _draft_rows(self, session: Session, call: Call, batch: Batch, why: str) -> Result | list[Proposal]:
         """Every row is vetted as a call of its own. One that fails stops them all, so that none is dropped unseen."""
-        proposals = []
+        await self._look_up_together(session, batch)
+        proposals: list[Proposal] = []
+        first_with: dict[str, int] = {}
         for number, row in enumerate(batch.rows, 1):
             vetted = await self._vetting.vet(session, batch.tool, json.dumps(row))
             if isinstance(vetted, Vetted) and (vetted.rule.effect is Effect.READ or isinstance(vetted.tool, Builtin)):
@@ -143,6 +146,16 @@ class Gateway:
             if isinstance(drafted, Result):
                 drafted.message = f"Nothing was proposed, because of row {number}: {drafted.message}"
                 return drafted
+            if (first := first_with.setdefault(drafted.entry.digest, number)) != number:
+                message = f"Nothing was proposed: rows {first} and {number} are the same call. Select each call once."
+                return refusal("DUPLICATE_ROWS", message, refused=True)
             proposals.append(drafted)
             await asyncio.sleep(0)  # checks that never wait would otherwise hold the event loop for the whole list
         return proposals
+
+    async def _look_up_together(self, session: Session, batch: Batch) -> None:
+        """One search for all of the rows' identifiers. What it finds is kept, so that no row needs its own."""
+        if (tool := session.permitted.get(batch.tool)) and self.config.guards.provenance:
+            marks = self.config.policy_for(tool.name).provenance
+            fields = (field for row in batch.rows for field in identifiers_in_call(tool, row, marks))
+            await provenance.unseen(session, [value for _, value in await asyncio.to_thread(list, fields)])

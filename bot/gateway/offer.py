@@ -37,13 +37,21 @@ def has_many(session: Session) -> bool:
     return len(session.permitted) > MANY_TOOLS and sum(type(t) is Tool for t in session.permitted.values()) > MANY_TOOLS
 
 
+def searchable(config: Config, session: Session) -> list[Tool]:
+    return [tool for tool in callable_now(config, session) if type(tool) is Tool]
+
+
 def offer_for(config: Config, session: Session) -> Offer:
+    return offer_of(*offered_tools(config, session))
+
+
+def offered_tools(config: Config, session: Session) -> list[Tool]:
     tools = callable_now(config, session)
     own = [tool for tool in tools if type(tool) is Tool]
     if len(own) > MANY_TOOLS:
         found = session.thread.notes.get("found_tools", ())
         own = own[:FEW_TOOLS] + [tool for tool in own[FEW_TOOLS:] if tool.name in found]
-    return offer_of(*own, *[tool for tool in tools if isinstance(tool, Builtin) and tool.offered(session)])
+    return own + [tool for tool in tools if isinstance(tool, Builtin) and tool.offered(session)]
 
 
 @lru_cache(maxsize=256)

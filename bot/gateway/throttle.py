@@ -8,6 +8,8 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 
 from bot.config.schema import Config
 
+MINUTE_SECONDS = 60.0
+
 
 class _Limit:
     def __init__(self, concurrency: int | None, per_minute: int | None) -> None:
@@ -20,7 +22,7 @@ class _Limit:
         async with self._slots:
             async with self._line:
                 if self._starts and len(self._starts) == self._starts.maxlen:
-                    await asyncio.sleep(self._starts[0] + 60 - time.monotonic())
+                    await asyncio.sleep(self._starts[0] + MINUTE_SECONDS - time.monotonic())
                 self._starts.append(time.monotonic())
             yield
 

@@ -22,6 +22,7 @@ SUGGESTIONS = [
     "Restart the search service",
     "Show Alex Kim's orders",
     "Summarise last night's failed jobs",
+    "Check last month's 300 refunds, fix the wrong ones, and post the table",
 ]
 
 LONGEST_REQUEST = 2000

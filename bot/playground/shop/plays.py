@@ -141,6 +141,27 @@ def show_refunds(turn: Turn) -> str:
     return table(refunds, "refund_id", "order_id", "amount", "due") if refunds else "There were no refunds last month."
 
 
+def audit_refunds(turn: Turn) -> str:
+    [listed] = turn.whole_results(Call("list_refunds", {}))
+    if "file" not in listed:
+        return show_refunds(turn)
+    file, wrong = listed["file"], "FROM t WHERE amount <> due"
+    [found] = turn.call("select_rows", file=file, sql="SELECT count(*) AS refunds, sum(amount <> due) AS wrong FROM t")
+    if not found["wrong"]:
+        turn.call("post_table", file=file, name="refunds")
+        return f"All **{found['refunds']}** refunds match what was due. The table is above."
+    why = f"{found['wrong']} of {found['refunds']} refunds differ from what was due."
+    fixes = {"tool": "correct_refund", "file": file, "sql": f"SELECT refund_id, due AS amount {wrong}"}
+    [fixed] = turn.whole_results(Call("write_rows", fixes), why=why)
+    # The table is read afresh, so that it shows what the shop holds now.
+    lists = [result for name, _, result in turn.results if name == "list_refunds"]
+    if len(lists) == 1:
+        raise Interruption(Answer(None, (Call("list_refunds", {}),)))
+    turn.call("post_table", file=lists[-1].get("file", file), name="refunds")
+    outcome = fixed["summary"].partition(": ")[2]
+    return f"I checked **{found['refunds']}** refunds, and **{found['wrong']}** were wrong. Corrections: {outcome}."
+
+
 def correct_refund(turn: Turn) -> str:
     given = re.search(r"(ref-\d+)\D{1,40}(\d{1,9}(?:\.\d+)?)", turn.text, re.I)
     if not given:
@@ -187,6 +208,7 @@ _NOT_A_QUESTION = r"(?!\W*(?:did|was|were|has|have|is|why|when|who|do not|don['â
 PLAYS = (
     Play(rf"^{_NOT_A_QUESTION}.*\bnote\b", add_note),
     Play(r"\bref-\d", correct_refund),
+    Play(rf"^{_NOT_A_QUESTION}(?=.*\brefunds\b).*\b(fix|correct)\b", audit_refunds),
     Play(r"\brefunds\b", show_refunds),
     Play(rf"^{_NOT_A_QUESTION}.*\brefund\b", refund_order),
     Play(rf"^{_NOT_A_QUESTION}.*\b(roll ?(\w+ )?back|revert)\b", roll_back),

@@ -16,7 +16,7 @@ from pydantic import Field
 from tools import ToolContext, ToolError, ToolResult, tool
 
 Row = dict[str, Any]
-OrderId = Annotated[str, Field(pattern=r"^ORD-\d+$", description="Such as ORD-1042")]
+OrderId = Annotated[str, Field(pattern=r"^ORD-[0-9]+$", description="Such as ORD-1042")]
 Service = Annotated[str, Field(description="A name from `list_services`")]
 
 ROLLBACK_STEP_SECONDS = 1.0

@@ -1,11 +1,13 @@
-"""The approval card. Everything that will run is on it, whole."""
+"""The approval card. Everything that will run is on it, whole, or in the file that goes ahead of it."""
 
 import json
+from collections.abc import Iterable
+from itertools import groupby
 
 from bot.gateway.personal import tokens_in
 from bot.slack.literal import code_blocks, show_exactly
 from bot.slack.markdown import Part
-from bot.slack.views import changes
+from bot.slack.views import changes, rows
 from bot.slack.views.blocks import (
     actions,
     button,
@@ -37,7 +39,7 @@ def view(run: Run, entries: list[Entry], copies: list[str] | None, *, frozen: bo
     why = f"\n*Why:* {quoted(first.why, 600)}" if first.why.strip() else ""
     fixed.append(context(f"*Asked by* {mention(run.requester)}: {quoted(run.goal)}{why}"))
     for warning in dict.fromkeys(entry.warning for entry in entries if entry.warning):
-        numbers = ", ".join(str(number) for number, entry in enumerate(entries, 1) if entry.warning == warning)
+        numbers = _ranges(number for number, entry in enumerate(entries, 1) if entry.warning == warning)
         fixed.append(section(f"⚠️ {f'Call {numbers}: ' * (len(entries) > 1)}{warning}"))
     fixed += one_call(first) if len(entries) == 1 else _many_calls(entries)
     pending = [entry for entry in entries if entry.state is WriteState.PROPOSED]
@@ -58,27 +60,16 @@ def one_call(entry: Entry) -> list[Json]:
 
 
 def dry_run(preview: str) -> str:
-    data = json.loads(preview)
-    if isinstance(data, dict) and data.keys() == {"before", "after"}:
-        before, after = data["before"], data["after"]
-        if isinstance(before, dict) and isinstance(after, dict):
-            text = "\n".join(
-                f"{show_exactly(key)[1:-1]}: {_change(before.get(key), after.get(key))}" for key in before | after
-            )
-        else:
-            text = _change(before, after)
-    else:
-        text = show_exactly(data)
+    text = changes.dry_run(preview)
     if (over := len(text) - MOST_PREVIEW_CHARACTERS) > 0:
         return f"{text[:MOST_PREVIEW_CHARACTERS]}\n… the dry run goes on for {over:,} more characters"
-    return text or "(nothing)"
-
-
-def _change(before: object, after: object) -> str:
-    return show_exactly(before) if before == after else f"{show_exactly(before)} → {show_exactly(after)}"
+    return text
 
 
 def _many_calls(entries: list[Entry]) -> list[Json]:
+    if rows.has_list(entries):
+        where = f"Every call is in `{rows.list_name(entries)}`, above. Read it before you decide."
+        return [*code_blocks(rows.overview(entries)), section(where)]
     listed = []
     for number, entry in enumerate(entries, 1):
         listed.append(f"{number}. {show_exactly(json.loads(entry.arguments))}")
@@ -118,7 +109,7 @@ def _decided(entries: list[Entry], frozen: bool) -> list[Json]:
     lines = [line for vote in entry.votes if (line := _vote(vote))] + _left_out(entries)
     if entry.state is WriteState.REJECTED:
         lines[-1] += ". It never ran. A reason can follow in the thread."
-    elif len(entries) > 1 and any(each.attempts for each in entries):
+    elif len(entries) > 1 and any(each.attempts or each.state not in (entry.state, "rejected") for each in entries):
         lines.append(f"*Calls:* {changes.tally(entries)}")
     elif entry.state in _NEVER_RAN:
         lines.append(_NEVER_RAN[entry.state].format(at=when(entry.changed_at), note=quoted(entry.note, 400)))
@@ -141,5 +132,10 @@ def _vote(vote: Json) -> str | None:
 
 
 def _left_out(entries: list[Entry]) -> list[str]:
-    numbers = [str(number) for number, entry in enumerate(entries, 1) if entry.state is WriteState.REJECTED]
-    return [f"🚫 Left out: {quoted(', '.join(numbers), 600)}"] if 0 < len(numbers) < len(entries) else []
+    numbers = [number for number, entry in enumerate(entries, 1) if entry.state is WriteState.REJECTED]
+    return [f"🚫 Left out: {_ranges(numbers)}"] if 0 < len(numbers) < len(entries) else []
+
+
+def _ranges(numbers: Iterable[int]) -> str:
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)

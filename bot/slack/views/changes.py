@@ -1,8 +1,10 @@
-"""What the ledger says a run changed. Nothing here comes from the model's account."""
+"""What the ledger says a run changed, or would. Nothing here comes from the model's account."""
 
+import json
 from collections import Counter
 from itertools import groupby
 
+from bot.slack.literal import show_exactly
 from bot.slack.views.blocks import mentions, quoted
 from storage.records import Entry
 from storage.states import WriteState
@@ -52,6 +54,25 @@ def lines(entries: list[Entry]) -> str:
 
 def tally(entries: list[Entry]) -> str:
     return ", ".join(f"{number} {word}" for word, number in Counter(WORDS[entry.state] for entry in entries).items())
+
+
+def dry_run(preview: str) -> str:
+    data = json.loads(preview)
+    if isinstance(data, dict) and data.keys() == {"before", "after"}:
+        before, after = data["before"], data["after"]
+        if isinstance(before, dict) and isinstance(after, dict):
+            text = "\n".join(
+                f"{show_exactly(key)[1:-1]}: {_change(before.get(key), after.get(key))}" for key in before | after
+            )
+        else:
+            text = _change(before, after)
+    else:
+        text = show_exactly(data)
+    return text or "(nothing)"
+
+
+def _change(before: object, after: object) -> str:
+    return show_exactly(before) if before == after else f"{show_exactly(before)} → {show_exactly(after)}"
 
 
 def _line(entry: Entry) -> str:

@@ -1,0 +1,116 @@
+"""Posting a workspace table, and proposing a write over its rows. The model never retypes one."""
+
+import asyncio
+import base64
+import re
+from typing import Any
+
+from bot.builtins.declare import builtin, text
+from bot.builtins.workspace import TABLE, has_files, open_file, rows_of
+from bot.config.schema import Config
+from bot.gateway.calls import Batch, Builtin, RunContext, digest
+from bot.gateway.gateway import Gateway
+from bot.gateway.rules import tier_of
+from bot.gateway.session import Session
+from storage import uploads
+from tools.contract import Effect, Json, ToolError
+from tools.spreadsheets import to_csv, to_xlsx
+
+MAX_ROWS = 500
+MAX_POSTED_BYTES = 30_000_000
+DELIVERY_SECONDS = 60.0
+
+_POSTING = TABLE | {
+    "name": text(80, "For the posted file"),
+    "format": {"enum": ["csv", "xlsx", "txt"], "description": "txt posts a file that is no table, as it is"},
+}
+_WRITING = TABLE | {
+    "tool": text(64, "A tool that writes"),
+    "same": {"type": "object", "additionalProperties": True, "description": "Arguments that every call shares"},
+}
+
+
+def tools(config: Config, gateway: Gateway, *, has_slack: bool) -> list[Builtin]:
+    @builtin(_POSTING, offered=has_files, shown=True, timeout_seconds=3 * DELIVERY_SECONDS)
+    async def post_table(
+        ctx: RunContext,
+        file: str,
+        name: str,
+        format: str = "csv",
+        sql: str | None = None,
+        part: str | None = None,
+        decimal: Any = None,
+    ) -> Json:
+        """Post a workspace file, or what `sql` selects from it, to this thread as a file. Never retype a table."""
+        session, opened = ctx.session, await open_file(ctx.session, file)
+        if format == "txt" and (sql or part):
+            raise ToolError("INVALID_ARGUMENTS", "txt posts the whole file. For a selection, use csv or xlsx.")
+        data = opened.text if format == "txt" else await rows_of(opened, sql, part, decimal)
+        if not data:
+            raise ToolError("EMPTY_TABLE", "There are no rows, so nothing was posted.")
+        found: dict[str, str] = {}
+        # Cleaned again as rows: only now is a column known by its name, such as `password`.
+        data, name = await asyncio.to_thread(gateway.privacy.clean_into, session, [data, name], found)
+        gateway.privacy.remember(session, found)
+        name, encoded = _file_name(name, format), await asyncio.to_thread(_encoded, data, format)
+        # The same after a crash, when this call is made again.
+        ref = f"{ctx.run_id}:{digest(name, {'file': file, 'sql': sql, 'part': part, 'decimal': decimal})}"
+        body_id = session.keep(encoded)
+        await session.commit(lambda tx: uploads.add(tx, session.run, ref, name, body_id))
+        arrived = not has_slack or await _arrives(session, ref)
+        result = {"posted" if arrived else "delayed_by_slack": name}
+        return result if format == "txt" else result | {"rows": len(data)}
+
+    def can_write_rows(session: Session) -> bool:
+        own = (tool for tool in session.permitted.values() if not isinstance(tool, Builtin))
+        return has_files(session) and any(tier_of(config, tool) is not Effect.READ for tool in own)
+
+    @builtin(_WRITING, offered=can_write_rows, timeout_seconds=60)
+    async def write_rows(
+        ctx: RunContext,
+        tool: str,
+        file: str,
+        sql: str,
+        same: Json | None = None,
+        part: str | None = None,
+        decimal: Any = None,
+    ) -> Batch:
+        """Propose one call to `tool` for each row that `sql` selects from a workspace table, up to 500, on one
+        approval card. Name the columns after the tool's parameters. The result says how each row went."""
+        rows = await rows_of(await open_file(ctx.session, file), sql, part, decimal)
+        if not rows:
+            raise ToolError("NO_ROWS", "The query selects no rows, so nothing was proposed.")
+        if len(rows) > MAX_ROWS:
+            message = f"The query selects {len(rows):,} rows, and the limit is {MAX_ROWS}. Nothing was proposed."
+            raise ToolError("TOO_MANY_ROWS", message)
+        if twice := rows[0].keys() & (same or {}):
+            raise ToolError("INVALID_ARGUMENTS", f"`{min(twice)}` is both a column and in `same`. Give it once.")
+        return Batch(tool, [row | (same or {}) for row in rows])
+
+    return [post_table, write_rows]
+
+
+def _file_name(name: str, format: str) -> str:
+    stem = re.sub(r"\W+", "-", re.sub(r"(?i)\.(csv|xlsx|txt)$", "", name)).strip("-")
+    return f"{stem or 'table'}.{format}"
+
+
+def _encoded(data: Any, format: str) -> str:
+    content = data.encode(errors="replace") if format == "txt" else {"csv": to_csv, "xlsx": to_xlsx}[format](data)
+    if len(content) > MAX_POSTED_BYTES:
+        raise ToolError("TOO_LARGE", f"The file would be over {MAX_POSTED_BYTES // 1_000_000} MB. Select less.")
+    return base64.b64encode(content).decode()
+
+
+async def _arrives(session: Session, ref: str) -> bool:
+    """Waiting keeps the file ahead of the answer, and lets the answer be true. Any replica may be sending it."""
+    waited, pause = 0.0, 0.01
+    while waited < DELIVERY_SECONDS:
+        await asyncio.sleep(pause)
+        waited, pause = waited + pause, min(pause * 1.5, 1)
+        post = await session.db.read(lambda tx: uploads.find(tx, ref))
+        if post and post.failure:
+            raise ToolError("NOT_POSTED", f"Slack would not take the file: {post.failure}. Tell the user.")
+        if post and post.data.get("shared"):
+            return True
+    return False

@@ -1,0 +1,49 @@
+"""A model's Python over workspace data, in the sandbox."""
+
+import asyncio
+from typing import Any
+
+from bot.builtins.declare import builtin, many, record, text
+from bot.builtins.workspace import TABLE, open_file, rows_of
+from bot.config.schema import Config
+from bot.gateway.calls import Builtin, RunContext
+from tools import sandbox
+from tools.contract import Json
+
+SECONDS, MEMORY_MB = 10, 256
+AT_ONCE = 4  # each is a process
+
+_INPUT = record(
+    ["name", "file"],
+    name=text(40, "A variable"),
+    file=TABLE["file"],
+    part=TABLE["part"],
+    decimal=TABLE["decimal"],
+    as_text={"type": "boolean", "description": "The file's text, instead of its rows as a list of dicts"},
+)
+
+
+def tools(config: Config) -> list[Builtin]:
+    """Raises SetupError where a profile lists the tool and the sandbox is not installed."""
+    if any("run_python" in profile.tools for profile in config.profiles.values()):
+        sandbox.require_sandbox()
+    turn = asyncio.Semaphore(AT_ONCE)
+
+    # No source: the code can return whatever the model likes.
+    @builtin({"code": text(20_000), "inputs": many(_INPUT, 5)}, opt_in=True, shown=True, timeout_seconds=6 * SECONDS)
+    async def run_python(ctx: RunContext, code: str, inputs: list[Json] | None = None) -> Any:
+        """Compute with a subset of Python: no packages, files or network. The result is the last expression. Return
+        a list of dicts to make a table."""
+        async with turn:
+            variables: dict[str, Any] = {}
+            for given in inputs or ():
+                file = await open_file(ctx.session, given["file"])
+                variables[given["name"]] = (
+                    file.text
+                    if given.get("as_text")
+                    else await rows_of(file, None, given.get("part"), given.get("decimal"))
+                )
+            outcome = await sandbox.run_python(code, variables, seconds=SECONDS, memory_mb=MEMORY_MB)
+        return outcome if outcome["printed"] else outcome["result"]
+
+    return [run_python]

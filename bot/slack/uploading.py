@@ -1,0 +1,96 @@
+"""Sharing a file in Slack, once: a table that a run posts, a bulk card's full list, or how each row went."""
+
+import asyncio
+import base64
+from collections.abc import Callable
+from functools import partial
+
+import aiohttp
+import orjson
+
+from bot.slack.api import RefusedError, SlackApi, UncertainError
+from bot.slack.views import rows
+from storage import events, ledger, uploads
+from storage.database import Database
+from storage.records import Entry, Post, Thread
+from storage.transaction import Transaction
+from tools.contract import Json
+from tools.spreadsheets import to_csv
+
+UPLOAD_SECONDS = 120
+
+
+class Uploader:
+    """Its methods raise SlackError."""
+
+    def __init__(self, db: Database, api: SlackApi) -> None:
+        self._db, self._api = db, api
+
+    async def send_file(self, post: Post) -> None:
+        if "body" in post.data:
+            encoded = await self._db.scan(lambda tx: events.body(tx, post.data["body"]))
+            await self._share(post, post.data["name"], partial(base64.b64decode, encoded or ""))
+        else:
+            entries = await self._db.scan(lambda tx: ledger.of_run(tx, post.run or ""))
+            await self._share(post, f"outcomes-{post.run}.csv", partial(_csv, rows.outcomes, entries))
+
+    async def send_list(self, post: Post) -> None:
+        """Goes ahead of each copy of a card, so that nobody has its buttons without its list."""
+        entries = await self._db.read(lambda tx: ledger.of_card(tx, post.ref))
+        if rows.has_list(entries):
+            await self._share(post, rows.list_name(entries), partial(_csv, rows.full_list, entries))
+
+    async def _share(self, post: Post, name: str, make_content: Callable[[], bytes]) -> None:
+        if post.data.get("shared"):
+            return
+        thread_ts = await self._db.read(partial(_thread_ts, post))
+        try:
+            if not ("file" in post.data and await self._finish_earlier_attempt(post, thread_ts)):
+                file = await self._upload(name, await asyncio.to_thread(make_content))
+                await self._note(post, file=file)  # before it can show, so that a later attempt knows of it
+                await self._complete(post, thread_ts)
+        except RefusedError as error:
+            if not str(error).startswith("missing_scope"):
+                raise
+            # Final, unlike other missing scopes: a run waits on this, and had better say why it can't go on.
+            raise RefusedError("the app lacks the files:write scope") from error
+        await self._note(post, shared=True)
+
+    async def _upload(self, name: str, content: bytes) -> str:
+        """Nobody sees an upload until it is completed, so this part can be repeated."""
+        ticket = await self._api.call("files.getUploadURLExternal", filename=name, length=len(content))
+        timeout = aiohttp.ClientTimeout(total=UPLOAD_SECONDS)
+        try:
+            async with self._api.session.post(
+                ticket["upload_url"], data=content, timeout=timeout, proxy=self._api.client.proxy
+            ) as response:
+                response.raise_for_status()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise UncertainError(type(error).__name__) from error
+        return str(ticket["file_id"])
+
+    async def _complete(self, post: Post, thread_ts: str | None) -> None:
+        files = orjson.dumps([{"id": post.data["file"]}]).decode()
+        await self._api.call("files.completeUploadExternal", files=files, channel_id=post.channel, thread_ts=thread_ts)
+
+    async def _finish_earlier_attempt(self, post: Post, thread_ts: str | None) -> bool:
+        """Slack completes an upload only once. A refusal means that it is shared already, or has lapsed."""
+        try:
+            await self._complete(post, thread_ts)
+        except RefusedError:
+            method, most = ("conversations.replies", 100) if thread_ts else ("conversations.history", 3)
+            messages = await self._api.pages(method, "messages", most=most, channel=post.channel, ts=thread_ts)
+            return any(file.get("id") == post.data["file"] for message in messages for file in message.get("files", ()))
+        return True
+
+    async def _note(self, post: Post, **progress: object) -> None:
+        if not await self._db.write(lambda tx: uploads.note(tx, post, **progress)):
+            raise UncertainError("lease_lost")
+
+
+def _thread_ts(post: Post, tx: Transaction) -> str | None:
+    return tx.get(Thread, post.thread).ts if post.thread else None
+
+
+def _csv(table: Callable[[list[Entry]], list[Json]], entries: list[Entry]) -> bytes:
+    return to_csv(table(entries))

@@ -1,0 +1,144 @@
+"""A profile as a tool."""
+
+import asyncio
+
+import pytest
+
+from bot.agent import timeline
+from tests.support.model import call, calls, fail, hold, say
+from tests.support.slack import until
+from tools import tool
+from tools.contract import SetupError
+
+
+def config(parent='"*"', own='"*"', more=""):
+    return f"""
+[profiles.ops]
+channels = ["ops"]
+tools = ["detective", {parent}]
+[profiles.detective]
+tools = [{own}]
+instructions = "Be thorough."
+model = "small"
+[profiles.detective.subagent]
+description = "Finds the order behind a complaint."
+input.properties.question = {{ type = "string" }}
+output.properties.order_id = {{ type = "string" }}
+{more}"""
+
+
+@tool(effect="read")
+async def complaints() -> list:
+    """List complaints."""
+    return [{"order_id": "ORD-1042"}]
+
+
+ASK = call("detective", question="Which order?")
+FOUND = call("give_answer", order_id="ORD-1042")
+
+
+async def test_a_subagent_reads_and_the_parent_proposes_the_write(bot, slack, model, shop):
+    await bot.start(config(), tools=[*shop.tools, complaints])
+    model.will(ASK, call("complaints"), FOUND, call("ask_user", question="Refund it?"))
+    thread = await slack.user("dana").says("@bot deal with the private complaint")
+    own = model.requests[1]
+    assert own.body["model"] == "small" and "Be thorough." in own.text and "private" not in own.text
+    assert own.tools == ["get_order", "complaints", "give_answer"]
+    assert model.requests[-1].last_result["data"] == {"order_id": "ORD-1042"}
+
+    model.will(call("refund", order_id="ORD-1042"))
+    await slack.user("dana").says("yes", thread=thread)
+
+    assert "ORD-1042" in thread.approval_card.text
+    run = await bot.last_run()
+    items = await bot.db.read(lambda tx: timeline.read(tx, run, full=True))
+    outline = [(depth, item.title) for depth, item in timeline.walk(items)]
+    start = outline.index((1, "Sub-agent detective"))
+    assert outline[start + 1 : start + 4] == [(2, "Step 1"), (3, "complaints"), (2, "Step 2")]
+    assert run.steps == 5
+
+
+async def test_an_id_that_a_subagent_made_up_is_no_source(bot, slack, model, shop):
+    await bot.start(config(), tools=[*shop.tools, complaints])
+    made_up = call("give_answer", order_id="ORD-7777")
+    model.will(ASK, call("complaints"), made_up, call("refund", order_id="ORD-7777"), say("No."))
+
+    await slack.user("dana").says("@bot deal with it")
+
+    assert model.requests[-1].last_result["code"] == "UNKNOWN_IDENTIFIER"
+
+
+async def test_it_cannot_write_wait_or_call_itself(bot, slack, model, shop):
+    await bot.start(config(own='"*", "refund", "detective", "ask_user"'), tools=shop.tools)
+    tries = calls(call("refund", order_id="ORD-1042"), ASK, call("ask_user", question="?"), call("recall", query=""))
+    model.will(ASK, tries, FOUND, say("OK."))
+
+    await slack.user("dana").says("@bot look at ORD-1042")
+
+    assert [result["code"] for result in model.requests[2].results] == ["TOOL_NOT_AVAILABLE"] * 4
+    assert await bot.ledger() == []
+
+
+@pytest.mark.parametrize(
+    ("own", "more", "reads"),
+    [
+        ('"*"', "", []),
+        ('"get_order"', "", ["ORD-1042"]),
+        ('"get_order"', '[policy.get_order]\nrequesters = ["U0NOOR"]', []),
+        ('"get_order"', '[[policy.get_order.when]]\nargument = "order_id"\none_of = ["ORD-1042"]', []),
+    ],
+)
+async def test_a_tool_that_the_parent_lacks_must_be_named_and_allowed(bot, slack, model, shop, own, more, reads):
+    await bot.start(config('"refund"', own, more), tools=shop.tools)
+    model.will(ASK, call("get_order", order_id="ORD-1042"), FOUND, say("OK."))
+
+    await slack.user("dana").says("@bot look at ORD-1042")
+
+    assert shop.reads == reads
+
+
+async def test_its_input_and_answer_must_fit_their_schemas(bot, slack, model):
+    await bot.start(config())
+    model.will(call("detective"), ASK, say("It is ORD-1042."), call("give_answer", order_id=7), FOUND, say("OK."))
+
+    await slack.user("dana").says("@bot look")
+
+    assert "`order_id` must be of type string" in model.requests[4].last_result["message"]
+    refused, answered = model.requests[-1].results
+    assert (refused["code"], answered["data"]) == ("INVALID_ARGUMENTS", {"order_id": "ORD-1042"})
+
+
+@pytest.mark.parametrize(
+    ("more", "steps"),
+    [
+        ("[budget]\nsteps = 4", [say("Hm."), say("Hm.")]),
+        ("[profiles.detective.budget]\nsteps = 1", [say("Hm.")]),
+        ("", [fail(401)]),
+    ],
+)
+async def test_the_parent_can_still_answer_when_its_subagent_cannot(bot, slack, model, more, steps):
+    await bot.start(config(more=more))
+    model.will(ASK, *steps, say("I couldn't tell."))
+
+    thread = await slack.user("dana").says("@bot look")
+
+    assert model.requests[-1].last_result["code"] == "SUBAGENT_STOPPED"
+    assert thread.posts[-1].body == "I couldn't tell."
+
+
+async def test_the_runs_deadline_ends_a_subagent(bot, slack, model):
+    await bot.start(config())
+    model.will(say("Ready."), ASK, hold(asyncio.Event(), FOUND))
+    await slack.user("dana").says("@bot hello")  # the first call to a model loads its library
+    bot.engine.config.budget.seconds = 0.7
+
+    thread = await slack.user("dana").says("@bot look")
+
+    assert "time budget" in await until(lambda: thread.last_reply)
+
+
+async def test_a_broken_schema_or_a_taken_name_stops_start_up(bot, shop):
+    with pytest.raises(SetupError, match="not valid JSON Schema"):
+        await bot.start(config().replace('"string"', '"text"'))
+    with pytest.raises(SetupError, match="a name that no tool has"):
+        await bot.start(config().replace("detective", "refund"), tools=shop.tools)
