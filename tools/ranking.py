@@ -37,6 +37,12 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def keywords(query: str) -> list[str]:
+    """A query's terms, less filler words where it has any others."""
+    every = list(dict.fromkeys(terms(query)))
+    return [term for term in every if not _FILLER.fullmatch(term)] or every
+
+
 class TextIndex:
     """BM25 over stemmed terms, in memory. One thread at a time may use it."""
 
@@ -53,9 +59,7 @@ class TextIndex:
 
     def scores(self, query: str) -> Scores:
         """The best texts that have any of the query's terms."""
-        every = list(dict.fromkeys(terms(query)))
-        wanted = [term for term in every if not _FILLER.fullmatch(term)] or every
-        if not wanted:
+        if not (wanted := keywords(query)):
             return {}
         # A lone Chinese character is in the index only as the start of pairs.
         phrases = [f'"{term}"' + "*" * (len(term) == 1 and not term.isascii()) for term in wanted[:MAX_QUERY_TERMS]]

@@ -33,6 +33,7 @@ class Runbooks:
         self._thread = ThreadPoolExecutor(1, "runbooks")
         self._embed = embed
         self._embedding: asyncio.Task[None] | None = None
+        self._indexing: asyncio.Task[None] | None = None
         self._resting_until = {"query": -math.inf, "passages": -math.inf}
         query = {
             "type": "string",
@@ -61,6 +62,16 @@ class Runbooks:
             )
         ]
 
+    def start(self) -> None:
+        """Index in the background, so that neither start-up nor the first search waits for it."""
+        self._indexing = asyncio.create_task(self._check_and_log())
+
+    async def _check_and_log(self) -> None:
+        try:
+            await self.check()
+        except SetupError as error:
+            structlog.get_logger().warning("runbooks_not_indexed", problem=str(error))
+
     async def check(self) -> str:
         """Index the folder and say what it holds. Embedding goes on in the background."""
         where = f"runbooks.{self._name}: {self._index.folder}"
@@ -83,8 +94,8 @@ class Runbooks:
 
     async def close(self) -> None:
         self._embed = None
-        if self._embedding:
-            self._embedding.cancel()
+        for task in filter(None, (self._indexing, self._embedding)):
+            task.cancel()
         await self.wait_for_embeddings()
         await self._in_thread(self._index.close)
         self._thread.shutdown(wait=False)

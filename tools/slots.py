@@ -5,14 +5,19 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+import jsonschema_rs
 
 from tools.contract import Json, SetupError, ToolError
 from tools.specs import SLOT, DeclaredTool
 
 MAX_NAME_LENGTH = 64
 VALID_NAME = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_NAME_LENGTH}}}")
-_KEYWORDS = {*Draft202012Validator.VALIDATORS, "default", "description", "title", "examples", "then", "else"}
+_KEYWORDS = re.compile(
+    r"type|enum|const|default|description|title|examples|format|pattern|multipleOf|m(in|ax)imum|exclusiveM(in|ax)imum"
+    r"|m(in|ax)(Length|Items|Contains|Properties)|items|(prefix|unique|unevaluated)Items|contains|required|properties"
+    r"|(additional|pattern|unevaluated)Properties|propertyNames|dependent(Required|Schemas)|(all|any|one)Of|not|if"
+    r"|then|else|x-.*"
+)
 
 
 def checked_name(name: str, table: str) -> str:
@@ -24,14 +29,16 @@ def checked_name(name: str, table: str) -> str:
 def schema_of(spec: DeclaredTool, table: str) -> Json:
     properties = {name: {k: v for k, v in each.items() if k != "optional"} for name, each in spec.params.items()}
     for name, described in properties.items():
-        try:
-            Draft202012Validator.check_schema(described)
-        except SchemaError as error:
-            hint = " Parameters are required unless `optional = true`." if "required" in error.path else ""
-            raise SetupError(f"`{table}.params.{name}` is not valid JSON Schema: {error.message}.{hint}") from error
         # JSON Schema ignores words that it doesn't know, so a misspelt limit would not hold.
-        if unknown := [key for key in described if key not in _KEYWORDS and not key.startswith("x-")]:
+        if unknown := [key for key in described if not _KEYWORDS.fullmatch(key)]:
             raise SetupError(f"`{table}.params.{name}` has the unknown key `{unknown[0]}`.")
+        try:
+            jsonschema_rs.Draft202012Validator(described, offline=True)
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            is_misplaced = isinstance(described.get("required"), bool)
+            hint = " Parameters are required unless `optional = true`." if is_misplaced else ""
+            problem = str(error).partition("\n")[0]
+            raise SetupError(f"`{table}.params.{name}` is not valid JSON Schema: {problem}.{hint}") from error
     required = [name for name, each in spec.params.items() if "default" not in each and not each.get("optional")]
     return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 

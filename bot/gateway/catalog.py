@@ -25,10 +25,22 @@ class Catalog:
         self._sources: dict[str, list[Tool]] = {}
         self._clashes: list[str] = []
         self._by_profile: dict[str, dict[str, Tool]] = {}
+        self._is_checked = False
 
     def put(self, source: str, tools: Iterable[Tool]) -> None:
         """Set what one source offers, such as `python` or `mcp.git`."""
         self._sources[source] = list(tools)
+        self._gather()
+        if self._is_checked and source.startswith("mcp."):
+            try:
+                self._check_policies(prefix=f"{source.removeprefix('mcp.')}_")
+            except SetupError as error:
+                # This would have stopped start-up. The tools must not run without the policy that was meant for them.
+                log.error("tools_withheld", source=source, problem=str(error))
+                self._sources[source] = []
+                self._gather()
+
+    def _gather(self) -> None:
         self.tools, self._by_profile, self._clashes = {}, {}, []
         # A server can rename its tools at any time, and must not displace those that config spells out.
         for name in sorted(self._sources, key=lambda name: (name.startswith(BUILTIN), name.startswith("mcp."), name)):
@@ -68,14 +80,7 @@ class Catalog:
         config = self._config
         if self._clashes:
             raise SetupError(self._clashes[0])
-        for name, policy in config.policy.items():
-            self._check_known(name, f"[policy.{name}]")
-            if tool := self.tools.get(name):
-                for argument in (*(condition.argument for condition in policy.when), *policy.provenance):
-                    if argument not in tool.parameters.get("properties", {}):
-                        raise SetupError(f"[policy.{name}] names `{argument}`, which is not one of its parameters.")
-                if policy.auto_approve and (tier_of(config, tool) is Effect.DESTRUCTIVE or (policy.approvals or 1) > 1):
-                    raise SetupError(f"[policy.{name}]: only a plain write that needs one approval can auto_approve.")
+        self._check_policies()
         for name in config.profiles or [DEFAULT_PROFILE]:
             profile = config.profile(name)
             for pattern in profile.tools:
@@ -85,10 +90,30 @@ class Catalog:
                     raise SetupError(
                         f"`{tool.name}` writes, but nobody may approve it. Set `approvers` in handrail.toml."
                     )
+        self._is_checked = True
+
+    def may_come(self, name: str) -> bool:
+        """Whether the name belongs to an MCP server that has not listed its tools."""
+        silent = (source[4:] for source, tools in self._sources.items() if source.startswith("mcp.") and not tools)
+        return name.startswith(tuple(f"{server}_" for server in silent))
+
+    def _check_policies(self, prefix: str = "") -> None:
+        config = self._config
+        for name, policy in config.policy.items():
+            if not name.startswith(prefix):
+                continue
+            if set(name) & set("*?["):
+                raise SetupError(f"[policy.{name}]: a policy is for one tool, so its name can't be a pattern.")
+            self._check_known(name, f"[policy.{name}]")
+            if tool := self.tools.get(name):
+                for argument in (*(condition.argument for condition in policy.when), *policy.provenance):
+                    if argument not in tool.parameters.get("properties", {}):
+                        raise SetupError(f"[policy.{name}] names `{argument}`, which is not one of its parameters.")
+                if policy.auto_approve and (tier_of(config, tool) is Effect.DESTRUCTIVE or (policy.approvals or 1) > 1):
+                    raise SetupError(f"[policy.{name}]: only a plain write that needs one approval can auto_approve.")
 
     def _check_known(self, pattern: str, where: str) -> None:
-        silent = [source[4:] for source, tools in self._sources.items() if source.startswith("mcp.") and not tools]
-        if pattern == "*" or pattern.startswith(tuple(silent)) or any(fnmatchcase(n, pattern) for n in self.tools):
+        if pattern in ("*", *self.tools) or self.may_come(pattern) or any(fnmatchcase(n, pattern) for n in self.tools):
             return
         raise SetupError(f"{where} names `{pattern}`, but there is no such tool. `handrail tools` lists them.")
 

@@ -25,13 +25,14 @@ class Sources:
         self.services: dict[str, Service] = {}
         self._config = config
 
-    async def open(self, embed: Embed | None = None) -> None:
+    async def open(self, embed: Embed | None = None, *, offline: bool = False) -> None:
+        """Nothing but MCP servers is contacted, and `offline` leaves out those that are behind a URL."""
         config, catalog, folder = self._config, self.catalog, self._config.folder
         catalog.put("python", load_python_tools([folder / path for path in config.tools.python]))
-        for name, command in config.command.items():
+        if config.command:
             from tools.command import command_tool
 
-            catalog.put(f"command.{name}", [command_tool(name, command, folder)])
+            catalog.put("command", [command_tool(name, command, folder) for name, command in config.command.items()])
         for name, endpoints in config.http.items():
             from tools.http import HttpService
 
@@ -47,11 +48,14 @@ class Sources:
 
             self.services[f"runbooks.{name}"] = runbooks = Runbooks(name, folder / path, embed)
             catalog.put(f"runbooks.{name}", runbooks.tools)
+            runbooks.start()
         starts = []
         for name, spec in config.mcp.items():
             from tools.mcp import McpServer
 
             catalog.put(source := f"mcp.{name}", [])
+            if offline and spec.url:
+                continue
             self.services[source] = server = McpServer(name, spec, folder, partial(catalog.put, source))
             starts.append(server.start())
         await asyncio.gather(*starts)

@@ -1,0 +1,61 @@
+"""The tools, and the programs and servers behind them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+
+from bot.builtins import standard_tools
+from bot.cli.checks import Report
+from bot.config.schema import Config
+from bot.gateway.calls import Builtin
+from bot.gateway.catalog import BUILTIN, Catalog
+from bot.gateway.sources import Service, Sources
+from bot.triggers import schedule_tool
+from tools.command import check_command
+from tools.contract import Tool
+
+MANY_PARAMETERS = 8
+THIN_BYTES = 20  # of UTF-8, so that a short Chinese sentence counts for what it says
+
+
+@asynccontextmanager
+async def opened_tools(config: Config, *, offline: bool = False) -> AsyncIterator[Sources]:
+    """The tools as the bot would have them."""
+    sources = Sources(config)
+    try:
+        await sources.open(offline=offline)
+        sources.catalog.put(BUILTIN, [*standard_tools(config), schedule_tool.tool()])
+        yield sources
+    finally:
+        await sources.close()
+
+
+async def check_tools(report: Report, config: Config, *, offline: bool) -> Catalog:
+    async def check(name: str, service: Service) -> None:
+        with report.trying(name):
+            report.ok(name, str(await service.check() or "answers"))
+
+    for name, spec in config.command.items():
+        with report.trying(f"command.{name}"):
+            check_command(name, spec, config.folder)
+    remote = {f"http.{name}" for name in config.http}
+    remote |= {f"mcp.{name}" for name, server in config.mcp.items() if server.url}
+    remote |= {f"sql.{name}" for name, database in config.sql.items() if not database.url.startswith("sqlite")}
+    skipped = sorted(remote) if offline else []
+    async with opened_tools(config, offline=offline) as sources:
+        await asyncio.gather(*(check(name, one) for name, one in sources.services.items() if name not in skipped))
+        if skipped:
+            report.note(", ".join(skipped), "not tried offline")
+        with report.trying("tools"):
+            sources.catalog.check()
+            own = sum(not isinstance(tool, Builtin) for tool in sources.catalog.tools.values())
+            report.ok("tools", f"{own} of your own. `handrail tools` lists them")
+        return sources.catalog
+
+
+def weaknesses(tool: Tool) -> Iterator[str]:
+    """What makes a model choose or call a tool badly."""
+    if len(tool.description.strip().encode()) < THIN_BYTES or tool.description == tool.name:
+        yield "Its description is thin. Say what it gives, and when to use it."
+    if (count := len(tool.parameters.get("properties", {}))) > MANY_PARAMETERS:
+        yield f"It has {count} parameters. Past {MANY_PARAMETERS}, split it or give some of them fixed values."
