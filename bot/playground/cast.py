@@ -1,9 +1,8 @@
 """Fitting a config to the playground, so that its rules can be tried without the team's real workspace."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
 
+from bot.config.names import PEOPLE_KEYS, named_in
 from bot.config.schema import Config
 from bot.playground.slack.records import Channel, Group, Person
 from bot.playground.slack.wire import BOT_USER_ID
@@ -17,7 +16,6 @@ ROLES = {
     "gus": "Guest: may not ask",
     "eve": "Outsider: may not ask",
 }
-_PEOPLE_KEYS = {"users", "approvers", "admins", "requesters", "owner", "escalate_to"}
 
 
 def cast(config: Config, workspace: Workspace) -> None:
@@ -25,14 +23,14 @@ def cast(config: Config, workspace: Workspace) -> None:
     config.users = [*(config.users or ()), "*"]
     config.approvers = [*config.approvers, "U0NOOR", "U0SAM"]
     config.admins = [*config.admins, "U0SAM"]
-    named = list(dict.fromkeys(_named(config.model_dump())))
+    named = list(dict.fromkeys((keys[-1], name) for keys, name in named_in(config)))
     for key, name in named:
-        if key in _PEOPLE_KEYS and name[0] in "UW" and name not in workspace.people:
+        if key in PEOPLE_KEYS and name[0] in "UW" and name not in workspace.people:
             workspace.people[name] = Person(name, name.lower(), name)
             dm = Channel(f"D{name}", f"@{name.lower()}", [name, BOT_USER_ID], private=True, dm_with=name)
             workspace.channels[dm.id] = dm
             workspace.channel("ops").members.append(name)
-        elif key in _PEOPLE_KEYS and name[0] == "S":
+        elif key in PEOPLE_KEYS and name[0] == "S":
             workspace.groups.setdefault(name, Group(name, name.lower(), ["U0NOOR", "U0SAM"]))
     members = workspace.channel("ops").members
     for key, name in named:
@@ -42,14 +40,3 @@ def cast(config: Config, workspace: Workspace) -> None:
             title = name.removeprefix("#").lower().replace("*", "demo").replace("?", "x")
             if all(channel.name != title for channel in workspace.channels.values()):
                 workspace.add_channel(title, [member for member in members if member != BOT_USER_ID])
-
-
-def _named(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for inner_key, inner in value.items():
-            yield from _named(inner, inner_key)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _named(inner, key)
-    elif value and isinstance(value, str) and (key in _PEOPLE_KEYS or key in ("channel", "channels")):
-        yield key, value
