@@ -4,7 +4,7 @@ import html
 import re
 
 from bot.config.links import Scope
-from storage import events
+from storage import audit, events
 from tests.support.model import call, calls, fail, say
 from tools import ToolError, tool
 
@@ -22,6 +22,7 @@ async def test_the_summarys_link_shows_steps_and_decisions_and_details_gives_the
 
     for text in (outline.text, modal.text, full.text):
         assert all(part in text for part in ("Step 3", "get_order", "refund", "approve", "succeeded"))
+    assert "ORD-1042" in modal.text and "delivered" in modal.text
     for body in ("ORD-1042", "delivered", "It arrived broken.", "All settled.", "Refunded 42"):
         assert body in full.text and body not in outline.text
     assert "default-src 'none'" in full.headers["Content-Security-Policy"]
@@ -103,3 +104,32 @@ async def test_the_page_grows_no_faster_than_its_run_and_the_modal_still_fits(bo
 
     assert 2 * sizes[0] < sizes[1] < 3 * sizes[0]
     assert "Step 30" in slack.user("dana").modal.text
+
+
+async def test_a_sub_agents_calls_show_in_the_trace_and_the_audit_log(bot, slack, model, shop, get):
+    config = """
+    [profiles.ops]
+    channels = ["ops"]
+    tools = ["finder"]
+    [profiles.finder]
+    tools = ["get_order"]
+    subagent.description = "Finds an order."
+    subagent.input.properties.task.type = "string"
+    subagent.output.properties.found.type = "string"
+    """
+    await bot.start(config, tools=[shop.get_order])
+    model.will(
+        call("finder", task="Find ORD-1042"),
+        call("get_order", order_id="ORD-1042"),
+        call("give_answer", found="It came."),
+        say("It came."),
+    )
+    await slack.user("dana").says("@bot where is ORD-1042?")
+    run = await bot.last_run()
+
+    outline, full = [(await get(bot.running.links.trace(run.id, scope))).text for scope in (Scope.OUTLINE, Scope.FULL)]
+
+    assert "Sub-agent finder" in outline and "get_order" in outline and "ORD-1042" not in outline
+    assert "delivered" in full
+    lines = await bot.db.read(lambda tx: audit.lines(tx, 0, 100))
+    assert ["ORD-1042" in line["arguments"] for line in lines if line["tool"] == "get_order"] == [True]
