@@ -2,10 +2,22 @@
 
 import logging
 import sys
+from contextlib import suppress
 
 import structlog
 
 from bot.gateway.masking import Masker
+
+
+class _Stderr:
+    """A log that can't be written, as on a full disk, must not break the code that was reporting a failure."""
+
+    def msg(self, line: str) -> None:
+        with suppress(OSError):
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = critical = exception = msg
 
 
 def configure(masker: Masker, level: int = logging.INFO) -> None:
@@ -26,7 +38,7 @@ def configure(masker: Masker, level: int = logging.INFO) -> None:
     structlog.configure(
         processors=[*shared, mask, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Stderr(),
         cache_logger_on_first_use=True,
     )
     handler = logging.StreamHandler(sys.stderr)  # for libraries, and users' tools
