@@ -16,7 +16,7 @@ from bot.playground.slack.workspace import Workspace
 MAX_UPDATE_CHARACTERS = 4000
 SCOPES = (
     "app_mentions:read chat:write commands channels:history groups:history im:history mpim:history channels:read "
-    "groups:read im:read mpim:read im:write users:read usergroups:read reactions:write files:read files:write"
+    "groups:read mpim:read im:write users:read usergroups:read reactions:write files:read files:write"
 )
 SCOPE_PREFIXES = {"channel": "channels", "group": "groups", "im": "im"}
 
