@@ -9,6 +9,7 @@ from storage.ids import new_id
 from storage.records import Incoming, Origin, Role, Run, Thread
 from storage.transaction import Transaction
 
+ROW_CHARACTERS = 20_000  # a storm makes few rows, each quick to deal with
 CAP_NAMES = {Origin.SCHEDULE: "this schedule's", Origin.ALERT: "this alert source's"}
 
 
@@ -27,7 +28,13 @@ def start(
 
 def add_context(tx: Transaction, thread: Thread, speaker: str, texts: list[str]) -> None:
     """Data for the thread's next run. It must be masked already."""
-    messages = [_message(tx, thread, speaker, text) for text in texts]
+    rows: list[str] = []
+    for text in texts:
+        if rows and len(rows[-1]) + len(text) < ROW_CHARACTERS:
+            rows[-1] += f"\n{text}"
+        else:
+            rows.append(text)
+    messages = [_message(tx, thread, speaker, row) for row in rows]
     for number, message in enumerate(messages):
         message.ts = message.ts.replace(":", f":{number:06}")  # keeps them in order
     inbox.add(tx, *messages)

@@ -11,11 +11,13 @@ from bot.triggers import incidents, payloads
 from storage.database import Database
 
 COMMIT_SECONDS = 10
+WRITES_AT_ONCE = 20  # so that a storm can't put itself ahead of Slack's events and our own lease
 
 
 class Webhooks:
     def __init__(self, hooks: dict[str, Webhook], db: Database, masker: Masker) -> None:
         self._hooks, self._db, self._masker = hooks, db, masker
+        self._turns = asyncio.Semaphore(WRITES_AT_ONCE)
 
     async def receive(self, request: web.Request) -> web.Response:
         name = request.match_info["name"]
@@ -31,7 +33,7 @@ class Webhooks:
         except ValueError as error:
             return web.Response(status=413 if isinstance(error, payloads.TooManyError) else 400, text=str(error))
         try:
-            async with asyncio.timeout(COMMIT_SECONDS):
+            async with self._turns, asyncio.timeout(COMMIT_SECONDS):
                 await self._db.write(lambda tx: incidents.receive(tx, incidents.Source(name, hook), notification))
         except TimeoutError:
             raise web.HTTPServiceUnavailable(text="The database is not answering. Send it again.") from None

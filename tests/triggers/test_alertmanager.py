@@ -49,6 +49,7 @@ async def alertmanager(bot, hooks, tmp_path):
         await process.wait()
 
 
+@pytest.mark.one_database
 async def test_its_alert_repeat_and_resolution_land_in_one_thread(bot, slack, model, alertmanager):
     model.will(say("A log grew."))
     alert = {"labels": {"alertname": "DiskFull", "instance": "db"}, "annotations": {"summary": "The disk is full"}}

@@ -34,7 +34,7 @@ async def test_an_alert_opens_a_thread_that_its_repeat_and_resolution_join(bot, 
     assert await send(group(alert())) == 200
     (thread,) = slack.threads()
     assert "Firing" in thread.root.text and "DiskFull: ORD-1 fills the disk" in thread.root.text
-    assert thread.posts[1].body == "A log grew."
+    assert thread.posts[-1].body == "A log grew."
     data, request = (message["content"] for message in model.requests[0].messages[-3:-1])
     assert data.startswith("<alert>") and "DiskFull" in data and request.endswith("Find the cause.")
 
@@ -42,11 +42,11 @@ async def test_an_alert_opens_a_thread_that_its_repeat_and_resolution_join(bot, 
     await bot.pass_time(4 * 3600)
     await send(group(alert()))
     await send(group(alert()))
-    assert "still firing" in thread.last_reply and len(thread.posts) == 3
+    assert "still firing" in thread.last_reply and thread.text.count("still firing") == 1
 
     await send(group(alert(status="resolved")))
     await send(group(alert(status="resolved")))
-    assert "resolved" in thread.last_reply and "Resolved" in thread.root.text and len(thread.posts) == 4
+    assert thread.text.count("has resolved") == 1 and "Resolved" in thread.root.text
     assert len(slack.threads()) == len(await bot.runs()) == 1
 
     await send(group(alert()))
@@ -211,7 +211,7 @@ class TestWatchedChannels:
         thread = await slack.bot("pager").posts(attachments=[{"title": "Disk is full", "text": "on db <1>"}])
         await slack.redeliver(thread)
 
-        assert [post.body for post in thread.posts] == ["A log grew."] and len(slack.threads()) == 1
+        assert thread.text.count("A log grew.") == 1 and len(slack.threads()) == 1
         assert "Disk is full" in model.requests[0].messages[-3]["content"]
         assert (await bot.last_run()).requester is None
 

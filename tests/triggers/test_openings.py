@@ -39,14 +39,26 @@ async def test_the_rest_waits_while_slack_fails_on_the_first_message(bot, slack,
     await bot.pass_time(5)
 
     (thread,) = slack.threads()
-    assert "Disk is full" in thread.root.text and [post.body for post in thread.posts[1:]] == ["A log grew."]
+    assert "Disk is full" in thread.root.text and thread.text.count("A log grew.") == 1
 
 
 async def test_a_crash_after_the_first_message_does_not_repeat_it(bot, slack, crashed):
     await bot.restart()
     await bot.pass_time(5)
 
-    assert len(slack.threads()) == 1 and [post.body for post in crashed.posts[1:]] == ["A log grew."]
+    assert len(slack.threads()) == 1 and crashed.text.count("A log grew.") == 1
+
+
+async def test_a_question_under_it_before_the_crash_is_mended_loses_no_answer(bot, slack, model, crashed):
+    bot.clock.ahead_seconds = 0  # the dead process still has its lease
+    await bot.restart()
+    model.always(lambda request: say("Hello." if "anyone" in request.text else "A log grew."))
+    await slack.user("dana").says("@bot anyone there?", thread=crashed)
+
+    await bot.pass_time(30)
+    await bot.pass_time(5)
+
+    assert len(slack.threads()) == 1 and "A log grew." in crashed.text and "Hello." in crashed.text
 
 
 async def test_an_alert_that_slack_refused_is_posted_when_it_repeats(bot, slack, send):

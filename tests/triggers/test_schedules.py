@@ -9,7 +9,8 @@ import pytest
 from storage import schedules
 from tests.support.model import call, fail, hold, say
 from tests.support.slack import until
-from tools.contract import SetupError
+from tools import ToolResult, tool
+from tools.contract import File, SetupError
 
 HOUR = 3600
 
@@ -41,6 +42,23 @@ async def test_a_report_is_a_headline_with_its_detail_in_the_thread(bot, slack, 
     assert "billing" in detail.body and "jobs failed" not in detail.body and "No changes made" in detail.text
     assert "List jobs <5 & failed." in model.requests[0].messages[-2]["content"]
     assert (await bot.last_run()).requester == "U0SAM"
+
+
+async def test_a_reports_file_goes_in_its_thread(bot, slack, model, shop, start):
+    @tool(effect="read")
+    async def failed_jobs() -> ToolResult:
+        """List the failed jobs."""
+        return ToolResult(files=(File("jobs.csv", b"job\nbilling\n"),))
+
+    shop.tools.append(failed_jobs)
+    await start()
+    model.will(call("failed_jobs"), call("post_table", file="f1-jobs.csv", name="jobs"), say("One job failed."))
+
+    await bot.pass_time(HOUR)
+    await bot.pass_time(1)
+
+    (thread,) = slack.threads()
+    assert thread.root.body == "One job failed." and b"billing" in thread.files["jobs.csv"]
 
 
 @pytest.mark.parametrize(

@@ -29,12 +29,12 @@ def handover_text(handover: Handover, workspace_url: str) -> str:
     cards = [
         f"{quoted(thread.card.get('goal') or 'A task', 80)} · to do: {quoted('; '.join(thread.card['todos']), 160)}"
         + link(thread.channel, thread.id)
-        for thread in handover.cards[:MOST]
+        for thread in handover.cards
     ]
     sections = [
         ("Approvals pending", pending, len(handover.undecided)),
         ("Changes made in the last 24 hours", made, handover.all_changes),
-        ("Open task cards", cards, len(handover.cards)),
+        ("Open task cards", cards, handover.all_cards),
     ]
     return "".join("\n".join([f"\n\n*{title}*", *lines, *_more(total)]) for title, lines, total in sections if lines)
 
