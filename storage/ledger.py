@@ -106,7 +106,8 @@ def move(tx: Transaction, entry: Entry, state: WriteState, *, by: str | None = N
 
 def redraw(tx: Transaction, entry: Entry) -> None:
     # A write over many rows changes its card with each of them, so those edits give way to everything else.
-    outbox.refresh(tx, entry.card, outbox.PROGRESS if entry.item and entry.attempts else outbox.EDIT)
+    is_voided = entry.state is WriteState.WITHDRAWN and len(entry.approved_by) >= entry.needed
+    outbox.refresh(tx, entry.card, outbox.PROGRESS if entry.item and (entry.attempts or is_voided) else outbox.EDIT)
     if entry.attempts:
         outbox.refresh(tx, entry.id)
 
