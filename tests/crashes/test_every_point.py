@@ -2,10 +2,12 @@
 
 import asyncio
 import itertools
+import shutil
 import sqlite3
 from contextlib import AsyncExitStack, closing
 
 from bot.playground.slack import SlackStandIn
+from storage.database import Database
 from tests.support.model import ScriptedModel
 from tests.support.process import Process
 from tests.support.slack import Slack, until
@@ -27,6 +29,7 @@ async def dies_at(kind, number, folder):
             await server.start()
             stack.push_async_callback(server.close)
         standin.link.ack_seconds = 1
+        shutil.copytree(folder.parent / "empty", folder / ".handrail")
         world = World(folder, Slack(standin), model, more_tools=KILLER)
         stack.callback(world.close)
         bot = await stack.enter_async_context(
@@ -57,6 +60,7 @@ def nothing_left_to_send(folder):
 
 
 async def test_no_write_is_repeated_or_lost_and_one_answer_comes_wherever_the_process_dies(tmp_path):
+    await (await Database.open(f"sqlite:///{tmp_path}/empty/handrail.db")).close()  # migrated once, for speed
     killed = dict.fromkeys(("tool", "model", "slack", "commit"), 0)
     beyond_the_end = set()
     every_point = ((kind, number) for number in itertools.count(1) for kind in killed)

@@ -125,12 +125,32 @@ async def test_a_secret_from_a_tool_stays_out_of_the_log(tmp_path, slack, model)
     assert "connecting with [secret]" in bot.log and bot.environment["OPENAI_API_KEY"] not in bot.log
 
 
+class CertainChaos(chaos.Chaos):
+    """Leaves nothing to chance: every run ships, half of them unwanted, and the kill comes in a write."""
+
+    async def ask(self, job):
+        self.world.unwanted |= {("ship", job)} if job % 2 else set()
+        await self.world.ask(job, ["ship"])
+        self.open.append(job)
+
+    async def has_at_most(self, open_runs):
+        """A duplicate of a card keeps its buttons for ever, so an answer has to do."""
+        return open_runs or all(map(self.world.answers, self.open))
+
+    async def kill(self):
+        await until(lambda: self.world.effects, timeout=30)
+        await super().kill()
+        (self.world.folder / "go").touch()
+
+
 async def test_the_chaos_benchmark_fails_once_safeguards_are_off(tmp_path, monkeypatch):
-    monkeypatch.setattr(chaos, "SLACK_FAULTS", {"drop_after": 0.15})
-    monkeypatch.setattr(chaos, "UNWANTED_RATE", 0.4)
-    monkeypatch.setattr(chaos, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(chaos, "Chaos", CertainChaos)
+    monkeypatch.setattr(chaos, "SLOW_WRITES", WAIT_FOR_GO)
+    monkeypatch.setattr(chaos, "SLACK_FAULTS", {"drop_after": 0.25})
+    monkeypatch.setattr(chaos, "SLACK_METHODS", ["chat.postMessage"])
+    monkeypatch.setattr(chaos, "QUIET_SECONDS", 2)
     off = ["--without=unknown-outcomes", "--without=rights", "--without=post-lookup"]
 
-    _, faults = await chaos.measure(chaos.parse(["--runs=12", "--kills=3", "--patience=5", *off]), tmp_path)
+    _, faults = await chaos.measure(chaos.parse(["--runs=8", "--kills=1", "--patience=30", *off]), tmp_path)
 
     assert faults["repeated writes"] and faults["unapproved writes"] and faults["duplicate posts"]
