@@ -13,8 +13,7 @@ from storage.database import Database
 from storage.memories import ANYWHERE, Memory, shelf
 from storage.records import Entry, Run
 from tools.contract import Json
-from tools import ranking
-from tools.ranking import Embed, rank, unit_vectors
+from tools.ranking import Embed, keywords, rank, unit_vectors
 
 FACTS, CHANGES = 5, 3
 MOST_WORDS = 12
@@ -49,7 +48,7 @@ class Recall:
         return not self._shelves.isdisjoint((shelf(here, here), shelf(user, here), shelf(user, ANYWHERE)))
 
     async def search(self, query: str, channel: str, user: str | None) -> list[Json]:
-        words = [_ENDING.sub("", word) for word in ranking.keywords(query) if word not in _ABOUT_TIME][:MOST_WORDS]
+        words = [_ENDING.sub("", word) for word in keywords(query) if word not in _ABOUT_TIME][:MOST_WORDS]
         saved, changes = await self._db.scan(
             lambda tx: (memories.visible(tx, channel, user), memories.changes_matching(tx, channel, words, CHANGES))
         )

@@ -9,11 +9,11 @@ import aiohttp
 import orjson
 
 from bot.slack.api import RefusedError, SlackApi, UncertainError
+from bot.slack.rendering import Renderer
 from bot.slack.views import rows
 from storage import events, ledger, uploads
 from storage.database import Database
-from storage.records import Entry, Post, Thread
-from storage.transaction import Transaction
+from storage.records import Entry, Post
 from tools.contract import Json
 from tools.spreadsheets import to_csv
 
@@ -23,8 +23,8 @@ UPLOAD_SECONDS = 120
 class Uploader:
     """Its methods raise SlackError."""
 
-    def __init__(self, db: Database, api: SlackApi) -> None:
-        self._db, self._api = db, api
+    def __init__(self, db: Database, api: SlackApi, renderer: Renderer) -> None:
+        self._db, self._api, self._renderer = db, api, renderer
 
     async def send_file(self, post: Post) -> None:
         if "body" in post.data:
@@ -43,7 +43,7 @@ class Uploader:
     async def _share(self, post: Post, name: str, make_content: Callable[[], bytes]) -> None:
         if post.data.get("shared"):
             return
-        thread_ts = await self._db.read(partial(_thread_ts, post))
+        thread_ts, _ = await self._db.read(lambda tx: self._renderer.render(tx, post))
         try:
             if not ("file" in post.data and await self._finish_earlier_attempt(post, thread_ts)):
                 file = await self._upload(name, await asyncio.to_thread(make_content))
@@ -86,10 +86,6 @@ class Uploader:
     async def _note(self, post: Post, **progress: object) -> None:
         if not await self._db.write(lambda tx: uploads.note(tx, post, **progress)):
             raise UncertainError("lease_lost")
-
-
-def _thread_ts(post: Post, tx: Transaction) -> str | None:
-    return tx.get(Thread, post.thread).ts if post.thread else None
 
 
 def _csv(table: Callable[[list[Entry]], list[Json]], entries: list[Entry]) -> bytes:

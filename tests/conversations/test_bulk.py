@@ -132,6 +132,17 @@ async def test_a_file_that_slack_took_just_before_a_crash_is_not_posted_again(bo
     assert thread.posts[-1].body == "Here."
 
 
+async def test_a_scheduled_runs_table_is_posted_in_its_thread(bot, slack, model, books):
+    await bot.start('[schedules.daily]\ncron = "@yearly"\nchannel = "C0OPS"\nprompt = "Post them."', tools=books.tools)
+    will_post(model)
+
+    await slack.user("sam").commands("schedules run daily")
+    await bot.settle()
+
+    [thread] = slack.threads()
+    assert list(thread.files) == ["refunds.csv"] and not thread.root.files
+
+
 async def test_the_model_hears_when_slack_refuses_a_file(bot, slack, model, books):
     await bot.start(tools=books.tools)
     slack.standin.api.scopes.remove("files:write")

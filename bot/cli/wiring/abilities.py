@@ -36,7 +36,7 @@ async def attach(bot: Bot) -> None:
     await recall.take_stock()
     engine.housekeeping.chores.append(recall.take_stock)
     bot.commands.add(MemoryCommand(engine.db, engine.rights).subcommand)
-    uploader = Uploader(engine.db, bot.api)
+    uploader = Uploader(engine.db, bot.api, bot.renderer)
     sender.others[Kind.FILE] = uploader.send_file
     sender.before[Kind.APPROVAL] = uploader.send_list
 
