@@ -29,6 +29,7 @@ def parse(tmp_path):
         ('approvers = ["@alice"]', "'@alice' is not the id of a user"),
         ('users = "*"', "`users`"),
         ("users = [", "not valid TOML"),
+        ("users =\u00a0[]", "no-break space"),
         ('[tools]\npython = ["C:\\Users\\me\\tools.py"]', "Windows path"),
         ('[mcp.git]\nurl = "http://127.0.0.1:1"\nheaders = {a = "${NOT_SET}"}', "NOT_SET, which is not set"),
         ('[mcp.git]\nurl = "http://127.0.0.1:1"\nheaders = {a = "Bearer ${EMPTY}"}', "EMPTY, which is empty"),

@@ -96,7 +96,7 @@ class Router:
         run = runs.create(tx, thread, message.author, ahead=load)
         # Someone with nothing under way gets more room, or one person's flood would lock everyone out.
         room = self._limits.queued_runs * (1 if load.of_person else 2)
-        if load.total >= room + self._limits.concurrent_runs:
+        if load.total >= room + self._limits.concurrent_runs * load.replicas:
             endings.end(
                 tx, run, Outcome.REFUSED, reason="I'm too busy: my queue is full. Please ask again in a few minutes."
             )

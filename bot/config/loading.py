@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -37,12 +38,21 @@ def parse_config(text: str, path: Path, environment: Mapping[str, str] = os.envi
     try:
         config = Config.model_validate(_expand(tomllib.loads(text), (), environment, secrets))
     except tomllib.TOMLDecodeError as error:
-        hint = " Write a Windows path with / or in 'single quotes'." if re.search("scape|hex", str(error)) else ""
-        raise SetupError(f"{path} is not valid TOML: {error}.{hint}") from error
+        raise SetupError(f"{path} is not valid TOML: {error}.{_hint(text, str(error))}") from error
     except ValidationError as error:
         raise SetupError(f"{path}: {describe_errors(error)}") from error
     config._folder, config._secrets = path.resolve().parent, secrets
     return config
+
+
+def _hint(text: str, problem: str) -> str:
+    if re.search("scape|hex", problem):
+        return " Write a Windows path with / or in 'single quotes'."
+    if place := re.search(r"line (\d+), column (\d+)", problem):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii():  # pasted from a page, and hard to see
+            return f" There is a {unicodedata.name(character, 'strange character').lower()} there: retype it."
+    return ""
 
 
 def describe_errors(error: ValidationError) -> str:
