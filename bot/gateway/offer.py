@@ -68,5 +68,10 @@ def shared_id(text: str) -> str:
 def _public(schema: Any) -> Any:
     """Some providers refuse keywords that they don't know."""
     if isinstance(schema, dict):
-        return {key: _public(value) for key, value in schema.items() if key != PROVENANCE}
+        return {key: _public(value) for key, value in schema.items() if key != PROVENANCE and not _is_large(key, value)}
     return [_public(item) for item in schema] if isinstance(schema, list) else schema
+
+
+def _is_large(key: str, value: Any) -> bool:
+    """llama.cpp can't make a grammar of such a bound. It is checked all the same."""
+    return key in ("maxLength", "maxItems") and isinstance(value, int) and value > 1000

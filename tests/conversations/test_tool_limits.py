@@ -48,6 +48,17 @@ async def test_past_forty_tools_the_model_sees_a_few_and_finds_the_rest(bot, sla
     assert model.requests[-1].last_result["data"] == "ran"
 
 
+async def test_a_large_bound_is_kept_from_the_model_and_still_holds(bot, slack, model):
+    await bot.start()
+    model.will(call("ask_user", question="?" * 3001), say("Never mind."))
+
+    await slack.user("dana").says("@bot hello")
+
+    [schema] = [schema for schema in model.requests[0].schemas if schema["name"] == "ask_user"]
+    assert "maxLength" not in schema["parameters"]["properties"]["question"]
+    assert model.requests[-1].last_result["code"] == "INVALID_ARGUMENTS"
+
+
 async def test_search_finds_no_tool_that_the_requester_may_not_call(bot, slack, model, shop):
     await bot.start('[policy.refund]\nrequesters = ["U0NOOR"]', tools=shop.tools)
     bot.engine.catalog.put("many", numbered(50))
