@@ -52,4 +52,5 @@ async def measure(*, uses_card):
 
 
 if __name__ == "__main__":
-    raise SystemExit(not all([asyncio.run(measure(uses_card=uses_card)) for uses_card in (True, False)]))
+    met = [asyncio.run(measure(uses_card=uses_card)) for uses_card in (True, False)]
+    raise SystemExit(not all(met))

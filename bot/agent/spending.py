@@ -80,9 +80,11 @@ class Spending:
             session.charge(tokens, cost)
         else:
             # Not with the run's next commit, which may be a slow tool away, while others wait for the money.
-            change = (tokens - held.input_tokens, cost - held.cost)
-            session.db.write_later(lambda tx: spend.add(tx, day, session.scopes, *change))
-            self._release(held)
+            def correct(tx: Transaction) -> None:
+                self._release(held)  # only now: until this runs, the database shows the money as held
+                spend.add(tx, day, session.scopes, tokens - held.input_tokens, cost - held.cost)
+
+            session.db.write_later(correct)
         return cost
 
     def _release(self, held: Reservation) -> None:

@@ -1,6 +1,8 @@
 """Paging, searching and selecting from the files in a thread's workspace."""
 
 import asyncio
+import gc
+from functools import partial
 from typing import Any, Literal
 
 from bot.builtins.declare import builtin, text, whole
@@ -40,8 +42,15 @@ async def rows_of(
     from tools.selection import select
     from tools.tables import parse_table
 
-    rows = await asyncio.to_thread(parse_table, file.text, part=part, decimal=decimal)
-    return await asyncio.to_thread(select, rows, sql) if sql else rows
+    def work() -> list[Json]:
+        gc.disable()  # rows hold no cycles, and each collection over them would hold up the event loop
+        try:
+            parse = partial(parse_table, file.text, part=part, decimal=decimal)
+            return select(parse(), sql) if sql else parse()
+        finally:
+            gc.enable()
+
+    return await asyncio.to_thread(work)
 
 
 def tools(config: Config) -> list[Builtin]:

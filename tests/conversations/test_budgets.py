@@ -71,13 +71,11 @@ async def test_the_time_budget_breaks_off_a_slow_read_and_an_extension_makes_it_
         await quick.wait()
         return "clean"
 
-    await bot.start("[budget]\nseconds = 1", tools=[scan])
-    model.will(say("Hello."), call("scan"), say("It is clean."))
-    await until(lambda: bot.engine.asking._model._connection)  # loading the SDK would use up the second
-    thread = await slack.user("dana").says("@bot hello")
+    await bot.start("[budget]\nseconds = 2", tools=[scan])
+    model.always(lambda request: say("It is clean.") if request.results else call("scan"))
 
-    await slack.user("dana").says("scan it", thread=thread)
-    assert "time budget of 1 seconds" in thread.last_reply and "No changes made" in thread.last_reply
+    thread = await slack.user("dana").says("@bot scan it")
+    assert "time budget of 2 seconds" in thread.last_reply and "No changes made" in thread.last_reply
     quick.set()
     await slack.user("noor").clicks(thread.posts[-1], "Extend")
 

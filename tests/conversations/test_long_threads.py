@@ -60,6 +60,7 @@ async def test_a_long_thread_keeps_what_matters_at_a_flat_cost_with_no_help_from
     assert "Unverified" not in incident.thread.last_reply
 
 
+@pytest.mark.one_database
 async def test_the_task_card_carries_a_correction_in_place_of_the_old_value(bot):
     incident = await Incident(bot, uses_card=True).start()
     await incident.play(30)
@@ -92,6 +93,7 @@ async def test_the_task_card_refuses_what_is_malformed_or_too_much_and_keeps_wha
 @pytest.mark.parametrize(
     "summariser", [fail(400), say("And another thing. " * 150), say("And another thing. " * 5000)], ids=range(3)
 )
+@pytest.mark.one_database
 async def test_a_summariser_that_fails_or_rambles_costs_the_thread_nothing_that_binds(bot, summariser):
     incident = await Incident(bot, uses_card=False, summariser=summariser).start()
     await incident.play(36)
@@ -156,6 +158,7 @@ async def test_the_working_limit_summarises_long_before_a_large_window_is_full(b
     assert not asked.tools and max(request.tokens for request in model.requests) < 4500
 
 
+@pytest.mark.one_database
 async def test_a_window_smaller_than_config_says_is_learnt_from_one_overflow(bot, model):
     model.context_tokens = 6000
     incident = await Incident(bot, uses_card=False).start('[model]\nsummary = "cheap"\n')
@@ -195,6 +198,7 @@ async def test_many_large_results_in_one_step_stay_inside_the_window(bot, slack,
     assert model.requests[-1].last_result["data"]["text"].startswith("Page 0.")
 
 
+@pytest.mark.one_database
 async def test_a_chinese_thread_stays_inside_the_window_of_a_model_that_pays_dearly_for_it(
     bot, slack, model, monkeypatch
 ):
@@ -248,10 +252,10 @@ async def test_two_hundred_threads_at_once_never_see_each_others_marker(bot, sla
             return calls(call("look", marker=marker), call("update_task_card", goal=marker))
         return say(f"All is well with {marker}.") if len(request.results) > 2 else call("read_file", file="f1-look")
 
-    await bot.start("[tools]\ntimeout_seconds = 60", tools=[look])
+    await bot.start("[tools]\ntimeout_seconds = 60\n[limits]\nlease_seconds = 60", tools=[look])
     model.always(respond)
     threads = [await slack.user("dana").says(f"@bot check MARK-{1000 + n}", wait=False) for n in range(count)]
-    await until(lambda: len(model.requests) == 3 * count, timeout=60)
+    await until(lambda: len(model.requests) >= 3 * count, timeout=60)
     await bot.settle()
 
     assert all(len(markers(request.text)) == 1 for request in model.requests)

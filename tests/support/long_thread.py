@@ -1,6 +1,7 @@
 """An incident thread of any length, in a window of 8,000 tokens."""
 
 import os.path
+from itertools import pairwise
 
 import orjson
 
@@ -22,7 +23,7 @@ def is_summary(request):
 def shared_prefix(earlier, later):
     """Bytes of the later request's body that repeat the earlier one's beginning, and all its bytes."""
     first, second = orjson.dumps(earlier.body), orjson.dumps(later.body)
-    return len(os.path.commonprefix([first, second])), len(second)
+    return len(os.path.commonprefix([first, second])), len(second)  # noqa: RUF071
 
 
 class Incident:
@@ -89,7 +90,7 @@ class Incident:
     def prefix_share(self, from_turn):
         """Between summaries."""
         steps = [request for turn, request in self.steps if turn >= from_turn]
-        pairs = [shared_prefix(a, b) for a, b in zip(steps, steps[1:], strict=False) if a and b]
+        pairs = [shared_prefix(a, b) for a, b in pairwise(steps) if a and b]
         return sum(shared for shared, _ in pairs) / sum(whole for _, whole in pairs)
 
     def mean_request_tokens(self, first_turn, last_turn):
