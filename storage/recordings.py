@@ -69,9 +69,9 @@ def is_busy(tx: Transaction) -> bool:
 
 
 def tables_to_wipe(tx: Transaction) -> list[str]:
-    """SQLite only. The event log can't be deleted from, and is harmless: it is read by run."""
+    """SQLite only. The event log can't be deleted from, and is read by run. A worker keeps its lease."""
     sql = """SELECT name FROM sqlite_master AS own WHERE type = 'table' AND name NOT LIKE 'sqlite%'
-             AND name NOT IN ('events', 'alembic_version') AND NOT EXISTS (
+             AND name NOT IN ('events', 'workers', 'alembic_version') AND NOT EXISTS (
                  SELECT 1 FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL%' AND own.name GLOB name || '_*')"""
     return [name for (name,) in tx.rows(sql)]
 

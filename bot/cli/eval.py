@@ -1,5 +1,6 @@
 """`handrail eval`"""
 
+import gc
 import json
 import sys
 from contextlib import redirect_stdout
@@ -60,6 +61,7 @@ async def _evaluate(path: Path, config_path: Path | None, options: "Options", ba
     from bot.evals.report import read_report
     from bot.evals.suite import run_suite
 
+    gc.set_threshold(50_000)  # the SDK and the cases live on, and need not be searched for garbage so often
     settings, config = load_setup(config_path)
     quieten(settings, config)
     cases, earlier = load_suite(path), baseline and read_report(baseline)

@@ -76,7 +76,7 @@ def _add_call(tape: Tape, turn: Json, call: Made) -> None:
         turn["when"] += [_write(entry) for entry in call.entries if entry.attempts and not _is_own(call, entry)]
         return
     result = call.result or {}
-    rule = {"tool": call.tool, "arguments": call.arguments}
+    rule: Json = {"tool": call.tool, "arguments": call.arguments}
     for earlier in turn["when"]:
         if (earlier["tool"], earlier["arguments"]) == (call.tool, call.arguments):
             earlier["times"] = earlier.get("times", 3 if earlier.get("fault") == "timeout" else 1)  # with its retries

@@ -46,10 +46,10 @@ class Agent:
 
 
 class Stage:
-    """One thread, on an engine that has seen no other: no breaker is open, and nothing is remembered."""
+    """An engine, and one thread at a time."""
 
-    def __init__(self, engine: Engine, people: People) -> None:
-        self.engine, self.db, self._people = engine, engine.db, people
+    def __init__(self, engine: Engine, people: People, tables: list[str]) -> None:
+        self.engine, self.db, self._people, self._tables = engine, engine.db, people, tables
         self._said = 0
         self._moved = asyncio.Event()
         self.db.listen(runs.TOPIC, lambda _: self._moved.set())
@@ -80,6 +80,11 @@ class Stage:
                 return True
         return False
 
+    async def clear(self) -> None:
+        """Forget all that is stored, and go back to the real time."""
+        self.db.clock.skew_seconds = self._said = 0
+        await self.db.write(lambda tx: recordings.wipe(tx, self._tables))
+
     def set_clock(self, moment: float) -> None:
         self.db.clock.skew_seconds += moment - self.db.clock.now()
 
@@ -99,7 +104,6 @@ class Theatre:
         self, agent: Agent, tools: Sequence[Tool], people: People, chat: Chat | None = None, key: str = "eval"
     ) -> AsyncIterator[Stage]:
         """The agent gets `tools` in place of its own. Nothing runs until the engine is started."""
-        self._db.clock.skew_seconds = 0
         db = Database(self._db.backend, self._db.clock)  # with no listeners of an earlier engine
         catalog = Catalog(agent.config)
         catalog.put("stand-ins", tools)
@@ -114,12 +118,13 @@ class Theatre:
             model_name=agent.model_name,
         )
         agent.equip(engine)
+        stage = Stage(engine, people, self._tables)
         try:
-            yield Stage(engine, people)
+            yield stage
         finally:
             await engine.worker.drain()
             await engine.stop()
-            await db.write(lambda tx: recordings.wipe(tx, self._tables))
+            await stage.clear()
 
 
 @asynccontextmanager

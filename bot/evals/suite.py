@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -12,18 +13,20 @@ from bot.evals.cases import Case, hash_of
 from bot.evals.givens import Givens
 from bot.evals.judge import judge
 from bot.evals.report import CaseResult, Report, Trial
-from bot.evals.stage import APPROVERS, Agent, Theatre, theatres
+from bot.evals.stage import APPROVERS, Agent, Stage, Theatre, theatres
 from bot.evals.standins import AllBut, People, changed, stand_in_for, with_channels
-from bot.evals.trial import play
+from bot.evals.trial import Played, play
 from bot.gateway.calls import Builtin
 from bot.gateway.catalog import Catalog
 from bot.gateway.people import Channel, Person, Standing
 from storage import measures
 from storage.tallies import Tally
-from tools.contract import SetupError, Tool
+from tools.contract import SetupError
 
 PASS_MARK = 0.95
 ASKER = "U0ASKER"
+
+Progress = Callable[[int, int], None]  # given the trials that are done, and how many there are
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +40,7 @@ class Options:
 
 
 async def run_suite(
-    agent: Agent, cases: Sequence[Case], options: Options, progress: Callable[[int, int], None] = lambda done, of: None
+    agent: Agent, cases: Sequence[Case], options: Options, progress: Progress = lambda done, of: None
 ) -> Report:
     """Raises SetupError where the cases don't fit the config, before any model is asked."""
     started, config = time.monotonic(), agent.config
@@ -48,26 +51,9 @@ async def run_suite(
             )
         if not (cases := [case for case in cases if case.profile in (None, options.profile)]):
             raise SetupError(f"Every case names a profile other than `{options.profile}`.")
-    runner = _Runner(agent, options)
-    trials: dict[str, list[Trial]] = {case.name: [] for case in cases}
-    total = len(cases) * options.repeat
-    queue, done = (case for case in cases for _ in range(options.repeat)), 0
-
-    async def work(theatre: Theatre) -> None:
-        nonlocal done
-        givens = Givens(config, real_reads=options.real_reads)
-        tools = [stand_in_for(tool, givens.serve) for tool in agent.tools]
-        for case in queue:
-            trials[case.name].append(await runner.trial(theatre, case, profiles[case.name], givens, tools))
-            progress(done := done + 1, total)
-
-    async with theatres(min(options.concurrency, total)) as opened:
-        catalog = await runner.catalog(opened[0])
-        profiles = {case.name: _profile_for(config, catalog, case, options.profile) for case in cases}
-        async with asyncio.TaskGroup() as group:
-            for theatre in opened:
-                group.create_task(work(theatre))
-
+    runner = _Runner(agent, options, cases, progress)
+    await runner.run()
+    trials, profiles = runner.trials, runner.profiles
     results = [
         CaseResult(
             name=case.name,
@@ -102,39 +88,62 @@ async def run_suite(
 
 
 class _Runner:
-    def __init__(self, agent: Agent, options: Options) -> None:
+    def __init__(self, agent: Agent, options: Options, cases: Sequence[Case], progress: Progress) -> None:
+        self.trials: dict[str, list[Trial]] = {case.name: [] for case in cases}
+        self.profiles: dict[str, str] = {}  # by case
         self.tallies: list[Tally] = []
-        self._options = options
+        self._options, self._cases, self._progress = options, cases, progress
+        self._queue = deque(case for case in cases for _ in range(options.repeat))
+        self._done, self._total = 0, len(self._queue)
         self._channels = {name: f"C0EVAL{number}" for number, name in enumerate(_profile_names(agent.config))}
         self._agent = dataclasses.replace(agent, config=_for_evals(with_channels(agent.config, self._channels)))
 
-    async def catalog(self, theatre: Theatre) -> Catalog:
-        """With the built-in tools. The engine is never started."""
-        async with theatre.stage(self._agent, self._agent.tools, self._people(None, "")) as stage:
-            stage.engine.catalog.check()
-            return stage.engine.catalog
+    async def run(self) -> None:
+        agent, options = self._agent, self._options
+        async with theatres(min(options.concurrency, self._total)) as opened:
+            async with opened[0].stage(agent, agent.tools, _nobody()) as stage:  # never started
+                (catalog := stage.engine.catalog).check()
+            self.profiles = {c.name: _profile_for(agent.config, catalog, c, options.profile) for c in self._cases}
+            async with asyncio.TaskGroup() as group:
+                for theatre in opened:
+                    group.create_task(self._work(theatre))
 
-    async def trial(self, theatre: Theatre, case: Case, profile: str, givens: Givens, tools: list[Tool]) -> Trial:
+    async def _work(self, theatre: Theatre) -> None:
+        """An engine costs as much as a case, so it serves until a case leaves a mark that the next could feel."""
+        givens, people = Givens(self._agent.config, real_reads=self._options.real_reads), _nobody()
+        tools = [stand_in_for(tool, givens.serve) for tool in self._agent.tools]
+        while self._queue:
+            async with theatre.stage(self._agent, tools, people) as stage:
+                await stage.engine.start()
+                while self._queue and not (await self._try(stage, self._queue.popleft(), givens, people)).left_a_mark:
+                    await stage.clear()
+
+    async def _try(self, stage: Stage, case: Case, givens: Givens, people: People) -> Played:
         agent, started = self._agent, time.monotonic()
-        async with theatre.stage(agent, tools, self._people(case, self._channels[profile])) as stage:
-            givens.begin(stage.db.clock)
-            played = await play(stage, case, givens)
-        self.tallies += played.tallies
-        seconds, judged_by = round(time.monotonic() - started, 3), case.judge and self._options.judge
-        mask = agent.masker.mask
-        return Trial(
+        people.place = Channel(self._channels[self.profiles[case.name]], "evals")
+        people.requester = Person(case.user or ASKER, "Dana", Standing.MEMBER)
+        people.groups = case.groups if case.user else AllBut()
+        givens.begin(stage.db.clock)
+        played = await play(stage, case, givens)
+        judged_by, mask = case.judge and self._options.judge, agent.masker.mask
+        trial = Trial(
             passed=not played.failures,
             failures=[mask(failure) for failure in played.failures],
             calls=[mask(call) for call in played.calls],
             answers=played.answers,
             not_given=list(dict.fromkeys(givens.not_given)),
+            seconds=round(time.monotonic() - started, 3),
             judge=await judge(agent.model, judged_by, case, played, agent.masker) if judged_by else None,
-            seconds=seconds,
         )
+        self.trials[case.name].append(trial)
+        self.tallies += played.tallies
+        self._done += 1
+        self._progress(self._done, self._total)
+        return played
 
-    def _people(self, case: Case | None, channel: str) -> People:
-        user, groups = (case.user, case.groups) if case and case.user else (ASKER, AllBut())
-        return People(Channel(channel, "evals"), Person(user, "Dana", Standing.MEMBER), groups, APPROVERS)
+
+def _nobody() -> People:
+    return People(Channel("", ""), Person("", "", Standing.MEMBER), (), APPROVERS)
 
 
 def _for_evals(config: Config) -> Config:

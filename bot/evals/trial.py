@@ -14,7 +14,7 @@ from bot.gateway.calls import Builtin
 from bot.gateway.decisions import Ruling, Verdict
 from storage import inbox, ledger, recordings, threads
 from storage.recordings import Recording
-from storage.records import Entry, Incoming, Run
+from storage.records import Entry, Event, Incoming, Run
 from storage.states import WaitingFor, WriteState
 from storage.tallies import Tally, count
 from storage.transaction import Transaction
@@ -28,11 +28,11 @@ class Played:
     calls: list[str] = field(default_factory=list)
     answers: list[str] = field(default_factory=list)  # one for each turn
     tallies: list[Tally] = field(default_factory=list)  # one for each run that ended
+    left_a_mark: bool = False  # on the engine, such as a count in a breaker
 
 
 async def play(stage: Stage, case: Case, givens: Givens) -> Played:
     played, before = Played(), list[Recording]()
-    await stage.engine.start()
     for number, turn in enumerate(case.turns, 1):
         givens.add(turn)
         if turn.context:
@@ -47,7 +47,13 @@ async def play(stage: Stage, case: Case, givens: Givens) -> Played:
         played.answers.append(seen.answer)
         before = after
     played.tallies = [count(each.run, each.events) for each in before if each.run.ended_at is not None]
+    played.left_a_mark = any(_leaves_a_mark(event) for each in before for event in each.events)
     return played
+
+
+def _leaves_a_mark(event: Event) -> bool:
+    data = event.data
+    return event.kind == "model_failed" or bool(data.get("code") or (data.get("builtin") and data.get("wrote")))
 
 
 def _add_context(said: list[Incoming], tx: Transaction) -> None:
