@@ -33,7 +33,12 @@ log = logging.getLogger(__name__)
 async def connect(url: str, timeout_seconds: float | None) -> asyncpg.Connection:
     # asyncpg reads the URL itself, so that libpq's options such as sslmode work.
     connection = await asyncpg.connect(
-        url, timeout=10, command_timeout=timeout_seconds, statement_cache_size=512, server_settings=_SETTINGS
+        url,
+        timeout=10,
+        command_timeout=timeout_seconds,
+        statement_cache_size=512,
+        max_cached_statement_lifetime=0,  # for ever: there are few, and the server plans them again when it must
+        server_settings=_SETTINGS,
     )
     await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_number)
     return connection

@@ -45,7 +45,7 @@ class _Transaction(Transaction):
         self._connection.execute("ROLLBACK TO operation")
 
     def _execute(self, sql: str, parameters: dict[str, Any]) -> sqlite3.Cursor:
-        try:
+        try:  # SQLite takes NUL, so the usual case needs no look at the text
             return self._connection.execute(sql, parameters)
         except UnicodeEncodeError:
             return self._connection.execute(sql, {name: storable(value) for name, value in parameters.items()})

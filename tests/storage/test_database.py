@@ -2,20 +2,14 @@
 
 import asyncio
 import dataclasses
+import threading
 
 import pytest
 
-from storage import events, flags, records, runs, threads
+from storage import events, flags, records, runs, spend, threads
 from storage.database import Database
 from storage.states import IllegalMoveError, RunState
 from storage.transaction import Record
-
-
-@pytest.fixture
-async def db(database_url):
-    database = await Database.open(database_url)
-    yield database
-    await database.close()
 
 
 def put(name, then=lambda: None):
@@ -92,3 +86,71 @@ async def test_every_record_matches_its_table(db):
 
     assert len(kinds) > 5
     assert await db.read(lambda tx: [tx.select(kind, "FALSE") for kind in kinds]) == [[]] * len(kinds)
+
+
+async def test_a_statement_that_the_database_refuses_spoils_no_other_operation(db):
+    def refused(tx):
+        put("b")(tx)
+        tx.rows("SELECT missing FROM flags")
+
+    operations = [lambda tx: tx.rows("SELECT missing FROM flags"), put("a"), refused, refused, put("c")]
+    results = await asyncio.gather(*map(db.write, operations), return_exceptions=True)
+
+    assert [result is None for result in results] == [False, True, False, False, True]
+    assert await names(db) == ["a", "c"]
+    with pytest.raises(Exception, match="missing"):
+        await db.read(operations[0])
+
+
+async def test_text_that_a_database_would_refuse_is_stored_with_a_mark_in_its_place(db):
+    await db.write(lambda tx: events.record(tx, "run", "vote", body="a\0b\ud83dc", reason="d\0e\udc00f"))
+
+    (event,) = await db.read(lambda tx: events.of_run(tx, "run"))
+    assert await db.read(lambda tx: events.body(tx, event.body)) == "a\ufffdb\ufffdc"
+    assert event.data == {"reason": "d\0e\ufffdf"}
+    assert await db.read(lambda tx: runs.find(tx, "\0\ud800")) is None
+
+
+async def test_sums_are_plain_numbers_and_text_sorts_by_its_bytes(db):
+    def look(tx):
+        for name in ("a", "B", "a:1", "a1", "a;"):
+            spend.add(tx, 1, [name], 2, 0.5)
+        scopes = [scope for (scope,) in tx.rows("SELECT scope FROM spend ORDER BY scope")]
+        return scopes, tx.rows("SELECT sum(tokens), avg(tokens), sum(cost) FROM spend")[0]
+
+    scopes, sums = await db.write(look)
+
+    assert scopes == sorted(scopes)
+    assert [(type(number), number) for number in sums] == [(int, 10), (float, 2), (float, 2.5)]
+
+
+async def test_a_scan_sees_one_moment_whatever_is_committed_meanwhile(db, database_url):
+    def commit_elsewhere():
+        async def commit():
+            other = await Database.open(database_url)
+            await other.write(put("later"))
+            await other.close()
+
+        thread = threading.Thread(target=asyncio.run, args=[commit()])
+        thread.start()
+        thread.join()
+
+    def look_twice(tx):
+        return flags.get(tx, "later"), commit_elsewhere(), flags.get(tx, "later")
+
+    assert await db.scan(look_twice) == (None, None, None)
+    assert await names(db) == ["later"]
+
+
+async def test_writers_in_different_processes_take_turns(open_db, database_url):
+    def add_one(tx):
+        flags.put(tx, "count", str(int(flags.get(tx, "count") or 0) + 1))
+
+    async def add_many(db):
+        for _ in range(30):
+            await db.write(add_one)
+
+    databases = [await open_db(database_url) for _ in range(3)]
+    await asyncio.gather(*map(add_many, databases))
+
+    assert await databases[0].read(lambda tx: flags.get(tx, "count")) == "90"

@@ -1,0 +1,28 @@
+import pytest
+
+from storage.database import Database
+from tests.support.shop import Shop
+
+
+@pytest.fixture
+async def open_db():
+    """Opens databases, and closes them when the test ends."""
+    opened = []
+
+    async def open_one(url):
+        opened.append(await Database.open(url))
+        return opened[-1]
+
+    yield open_one
+    for database in opened:
+        await database.close()
+
+
+@pytest.fixture
+async def db(open_db, database_url):
+    return await open_db(database_url)
+
+
+@pytest.fixture
+def shop():
+    return Shop()

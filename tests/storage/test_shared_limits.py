@@ -1,0 +1,87 @@
+"""What must hold for all replicas together: money, schedules, the queue, and Slack's limits."""
+
+import asyncio
+
+import pytest
+
+from storage import spend
+from tests.support.bot import Harness
+from tests.support.model import hold, say
+from tests.support.slack import until
+
+
+@pytest.fixture
+async def start_replica(slack, model, tmp_path, postgres_url):
+    """Starts another bot in this process. Slack's events go to each in turn."""
+    started = []
+
+    async def start(config=""):
+        started.append(replica := Harness(slack, model, tmp_path, postgres_url))
+        slack.settle = None
+        return await replica.start(config)
+
+    yield start
+    for replica in started:
+        await replica.stop()
+
+
+async def test_replicas_cannot_overspend_a_cap_together(start_replica, slack, model):
+    # A call may cost a little over $8, which is set aside until it has ended.
+    config = "daily_cost.total = 16.5\nprices.scripted = {input = 1, output = 1000}"
+    first, _, _ = [await start_replica(config) for _ in range(3)]
+    model.always(hold(thinking := asyncio.Event(), say("Done.")))
+
+    threads = await asyncio.gather(*(slack.user(name).says("@bot hello") for name in ("dana", "lee", "noor") * 3))
+
+    await until(lambda: sum("daily cost cap" in thread.text for thread in threads) == 7 and len(model.requests) == 2)
+    assert 16 < (await first.db.read(lambda tx: spend.total(tx, spend.EVERYONE)))[1] <= 16.5
+    thinking.set()
+
+
+async def test_a_schedule_fires_once(start_replica, slack, model):
+    config = f"schedules.daily = {{cron = '0 9 * * *', channel = '{slack.workspace.channel('ops').id}', prompt = 'Go'}}"
+    group = [await start_replica(config + "\nlimits.lease_seconds = 200000") for _ in range(3)]
+    model.always(say("All is well."))
+
+    seconds = (9 * 3600 - group[0].clock.now()) % 86400 + 1
+    await asyncio.gather(*(replica.pass_time(seconds) for replica in group))
+
+    await until(lambda: any("All is well." in thread.text for thread in slack.threads()))
+    assert len(await group[0].runs()) == len(model.requests) == 1
+
+
+async def test_each_replica_adds_room_for_runs(start_replica, slack, model):
+    for _ in range(2):
+        await start_replica("limits = {concurrent_runs = 2, queued_runs = 1}")
+    model.always(hold(thinking := asyncio.Event(), say("Done.")))
+
+    *accepted, refused = [await slack.user("dana").says("@bot hello") for _ in range(6)]
+
+    await until(lambda: "my queue is full" in refused.text and len(model.requests) == 4)
+    thinking.set()
+    await until(lambda: all("Done." in thread.text for thread in accepted))
+
+
+async def test_slacks_word_to_wait_holds_for_every_replica_even_one_that_starts_later(start_replica, slack, model):
+    group = [await start_replica() for _ in range(2)]
+    model.always(say("Hello."))
+    slack.standin.faults.retry_after_seconds = 100
+    slack.standin.faults.next("chat.postMessage", "ratelimited")
+    threads = [await slack.user("dana").says("@bot hello")]
+    await until(lambda: all(replica.running.api._holds for replica in group))
+
+    group.append(await start_replica())
+    threads += [await slack.user("dana").says("@bot hello") for _ in range(6)]
+    await until(lambda: len(model.requests) == 7)
+    await asyncio.gather(*(replica.settle() for replica in group))
+    assert len(slack.calls("chat.postMessage")) == 1
+
+    # When the wait is over, one refusal is enough to stop all that a replica has to post.
+    for replica in group[:2]:
+        await replica.stop()
+    slack.standin.faults.next("chat.postMessage", "ratelimited")
+    await group[2].pass_time(101)
+    assert len(slack.calls("chat.postMessage")) == 2
+
+    await group[2].pass_time(101)
+    await until(lambda: all(thread.text.count("Hello.") == 1 for thread in threads))
