@@ -1,13 +1,14 @@
 """Whether a run may go ahead, and on what terms. Settled afresh with each lease."""
 
 from bot.agent.budgets import budget_of
+from bot.agent.versions import Versions
 from bot.gateway.gateway import Gateway
 from bot.gateway.outcomes import Stopped
 from bot.gateway.session import Session
 from storage.states import Outcome
 
 
-async def admit(gateway: Gateway, session: Session) -> Stopped | None:
+async def admit(gateway: Gateway, session: Session, versions: Versions | None = None) -> Stopped | None:
     config, rights, run = gateway.config, gateway.rights, session.run
     channel = await rights.directory.channel(run.channel)
     if channel.is_shared and not config.access.shared_channels:
@@ -18,6 +19,10 @@ async def admit(gateway: Gateway, session: Session) -> Stopped | None:
     is_new = not run.profile
     run.profile = config.profile_name_for(channel.id, channel.name)
     session.profile = config.profile(run.profile)
+    if versions:
+        version = await versions.for_thread(session)
+        run.release = run.release or version.id  # a run that a rollback moves still counts for the version it began on
+        session.profile = session.profile.model_copy(update=version.content)
     session.budget = budget_of(config, session)
     session.permitted = await gateway.catalog.permitted(run.profile, run.requester, rights)
     run.report["budget"] = [session.budget.steps, session.budget.tokens, session.budget.seconds]
