@@ -7,6 +7,7 @@ from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
+from slack_sdk.signature import SignatureVerifier
 
 from bot.config.settings import Settings
 from bot.gateway.retries import with_retries
@@ -66,6 +67,7 @@ class SocketConnection:
 class HttpConnection:
     def __init__(self, app: AsyncApp, server: web.Application) -> None:
         self._app, self._is_open = app, False
+        self._verifier = SignatureVerifier(app._signing_secret or "")
         server.router.add_post("/slack/events", self._receive)
 
     async def open(self) -> None:
@@ -80,7 +82,19 @@ class HttpConnection:
     async def _receive(self, request: web.Request) -> web.Response:
         if not self._is_open:
             raise web.HTTPServiceUnavailable
+        body = await request.read()
+        if body.startswith(b"ssl_check=1"):  # Slack's probe of the certificate, which it doesn't sign
+            return web.Response()
+        if not self._is_signed(body, dict(request.headers)):
+            raise web.HTTPUnauthorized
         return await to_aiohttp_response(await self._app.async_dispatch(await to_bolt_request(request)))
+
+    def _is_signed(self, body: bytes, headers: dict[str, str]) -> bool:
+        """Bolt checks too, but only after it has parsed the body."""
+        try:
+            return self._verifier.is_valid_request(body, headers)
+        except (ValueError, TypeError):
+            return False
 
 
 async def _checked(api: SlackApi, method: str, variable: str, expected: str, **arguments: str) -> dict[str, str]:
