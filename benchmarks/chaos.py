@@ -27,7 +27,8 @@ MODEL_ERROR_RATE = 0.05
 MODEL_ERRORS = (fail(500), fail(503), fail(429, retry_after=0.2), raw("<html>Bad gateway</html>"))
 UNWANTED_RATE = 0.15  # of writes: someone without the right approves, and then an approver rejects
 CHANNELS = 10
-MOST_OPEN = 30  # runs, before a round adds more
+KILLS_IN_A_BURST = 3  # as many interruptions as fail a run that makes no progress
+MOST_OPEN = 6  # runs, before the next burst
 QUIET_SECONDS = 4  # at the end, for a late duplicate to show itself
 
 # Code for the tools file. A write lingers on either side of its effect, so that kills land there.
@@ -78,7 +79,8 @@ class Chaos:
     async def run(self):
         runs, rounds = self.options.runs, max(self.options.kills, 1)
         for number in range(rounds):
-            await self.let_it_catch_up()
+            if number % KILLS_IN_A_BURST == 0:
+                await self.let_it_catch_up()
             for job in range(runs * number // rounds, runs * (number + 1) // rounds):
                 await self.ask(job)
             for upset in self.upsets:
@@ -92,7 +94,7 @@ class Chaos:
     async def let_it_catch_up(self):
         """On a busy machine, kills by the clock alone would leave the bot no time to do anything."""
         with suppress(AssertionError):
-            await until(lambda: self.has_at_most(MOST_OPEN), timeout=4)
+            await until(lambda: self.has_at_most(MOST_OPEN), timeout=15)
 
     async def has_at_most(self, open_runs):
         await asyncio.sleep(0.05)
@@ -110,12 +112,12 @@ class Chaos:
         """Half of the kills come at any moment, and half just after a write's effect."""
         if self.done["kill -9"] == self.options.kills:
             return
-        await asyncio.sleep(self.random.uniform(0, 0.6))
+        await asyncio.sleep(self.random.uniform(0, 0.4))
         if self.done["kill -9"] % 2 == 0:
             effects = self.world.folder / "effects.jsonl"
             size = effects.stat().st_size
             with suppress(AssertionError):
-                await until(lambda: effects.stat().st_size > size, timeout=1)
+                await until(lambda: effects.stat().st_size > size, timeout=0.6)
         victim = self.random.choice(self.replicas)
         assert victim.alive, f"A replica ended by itself:\n{victim.log}"
         await victim.kill()
@@ -146,7 +148,7 @@ class Chaos:
         }
 
 
-async def measure(options, folder):
+async def measure(options, folder, kind=Chaos):
     """Return what was done, and the counts that must be 0."""
     async with AsyncExitStack() as stack:
         standin, model = SlackStandIn(), ScriptedModel()
@@ -163,7 +165,7 @@ async def measure(options, folder):
             await stack.enter_async_context(Process(folder, world.slack, model, forked=True, **database))
             for _ in range(options.replicas)
         ]
-        chaos = Chaos(options, world, replicas)
+        chaos = kind(options, world, replicas)
         model.always(chaos.model)
         standin.faults.retry_after_seconds = 0.5
         standin.faults.at_random(SLACK_FAULTS, seed=options.seed, methods=SLACK_METHODS)
@@ -189,10 +191,10 @@ def parse(arguments=None):
     return parser.parse_args(arguments)
 
 
-def main(arguments=None):
+def main(arguments=None, kind=Chaos):
     options, started = parse(arguments), time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
-        done, faults = asyncio.run(measure(options, Path(folder)))
+        done, faults = asyncio.run(measure(options, Path(folder), kind))
     for figures in (done | {"seconds": round(time.monotonic() - started)}, faults):
         print(*(f"{count:>7,}  {name}" for name, count in figures.items()), "", sep="\n")
     return int(any(faults.values()))

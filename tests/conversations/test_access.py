@@ -124,7 +124,7 @@ async def test_nothing_is_granted_while_slack_cannot_say_who_someone_is(bot, sla
     slack.standin.faults.next("users.info", "missing_scope")
     await slack.user("noor").clicks(thread.approval_card, "Approve")
 
-    assert shop.writes == [] and "nothing was decided" in slack.user("noor").notes[0]
+    assert shop.writes == [] and "try again" in slack.user("noor").notes[0]
 
 
 async def test_tools_with_nobody_to_ask_or_to_approve_stop_start_up(bot, shop):

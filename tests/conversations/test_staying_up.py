@@ -112,6 +112,7 @@ async def other_connection(bot, tmp_path):
         yield connection
 
 
+@pytest.mark.one_database
 async def test_a_locked_database_means_no_ack_and_the_retry_is_answered(
     bot, slack, model, other_connection, monkeypatch
 ):
@@ -131,6 +132,7 @@ async def test_a_locked_database_means_no_ack_and_the_retry_is_answered(
     assert [post.body for post in thread.posts] == ["Hello."]
 
 
+@pytest.mark.one_database
 async def test_a_write_that_ends_while_the_database_is_locked_is_recorded_later(bot, slack, model, other_connection):
     await bot.start(tools=(steps := Steps()).tools)
     thread = await steps.reach_the_third(slack, model)

@@ -144,13 +144,13 @@ class CertainChaos(chaos.Chaos):
 
 
 async def test_the_chaos_benchmark_fails_once_safeguards_are_off(tmp_path, monkeypatch):
-    monkeypatch.setattr(chaos, "Chaos", CertainChaos)
     monkeypatch.setattr(chaos, "SLOW_WRITES", WAIT_FOR_GO)
     monkeypatch.setattr(chaos, "SLACK_FAULTS", {"drop_after": 0.25})
     monkeypatch.setattr(chaos, "SLACK_METHODS", ["chat.postMessage"])
     monkeypatch.setattr(chaos, "QUIET_SECONDS", 2)
     off = ["--without=unknown-outcomes", "--without=rights", "--without=post-lookup"]
 
-    _, faults = await chaos.measure(chaos.parse(["--runs=8", "--kills=1", "--patience=30", *off]), tmp_path)
+    options = chaos.parse(["--runs=8", "--kills=1", "--patience=30", *off])
+    _, faults = await chaos.measure(options, tmp_path, CertainChaos)
 
     assert faults["repeated writes"] and faults["unapproved writes"] and faults["duplicate posts"]

@@ -16,6 +16,7 @@ _PRELOADED = ["bot.cli.wiring", "bot.cli.logs", "bot.models.connection", "storag
 _PRELOADED += ["tools.python_calls", "tools.python_target", "tests.support.process", "pytest", "dotenv"]
 _PRELOADED += ["alembic.command", "alembic.config", "sqlalchemy.dialects.sqlite", "jsonschema"]
 _PRELOADED += ["httpcore2", "anyio._backends._asyncio", "truststore", "markdown_it", "prometheus_client"]
+_PRELOADED += ["tests.support.world", "bot.playground.slack", "bot.cli.run", "bot.cli.common"]
 _numbers = itertools.count(1)
 
 
