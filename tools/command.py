@@ -98,8 +98,8 @@ async def _run(spec: CommandSpec, argv: list[str], base: Path, context: ToolCont
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | spec.env
     if context.idempotency_key:
         environment["HANDRAIL_IDEMPOTENCY_KEY"] = context.idempotency_key
-    try:
-        process, output = await asyncio.get_running_loop().subprocess_exec(
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
             lambda: _Output(stop_when_full=reads),  # a write is never killed for saying too much
             *argv,
             stdin=subprocess.DEVNULL,
@@ -107,6 +107,12 @@ async def _run(spec: CommandSpec, argv: list[str], base: Path, context: ToolCont
             env=environment,
             start_new_session=True,
         )
+    )
+    try:
+        process, output = await asyncio.shield(starting)  # cancelled, asyncio would kill the program but no child
+    except asyncio.CancelledError:
+        starting.add_done_callback(_abandon)
+        raise
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "its arguments are not valid text"
         raise ToolError("COMMAND_NOT_STARTED", f"`{argv[0]}` could not be started: {cause}. Tell the user.") from error
@@ -127,6 +133,13 @@ async def _run(spec: CommandSpec, argv: list[str], base: Path, context: ToolCont
     if reads or code in spec.unchanged_exit_codes:
         raise ToolError("COMMAND_FAILED", message)
     raise OutcomeUnknown(message)
+
+
+def _abandon(starting: asyncio.Task[tuple[asyncio.SubprocessTransport, _Output]]) -> None:
+    if not starting.cancelled() and not starting.exception():
+        process, _ = starting.result()
+        _kill_group(process.get_pid())
+        process.close()
 
 
 def _kill_group(leader: int) -> None:

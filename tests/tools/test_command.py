@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -97,14 +98,17 @@ def is_alive(pid):
         return False
 
 
-async def test_stop_kills_the_children_too(tmp_path):
+@pytest.mark.parametrize("loop_is_busy", [False, True])
+async def test_stop_kills_the_children_too(tmp_path, loop_is_busy):
     call = asyncio.create_task(run(make(["sh", "-c", "sleep 60 & echo $! > new; mv new pid; wait"], base=tmp_path)))
     async with asyncio.timeout(10):
         while not (tmp_path / "pid").exists():
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0 if loop_is_busy else 0.01)
+            time.sleep(0.1 * loop_is_busy)  # so that Stop comes while asyncio is still connecting the pipes
         call.cancel()
         while is_alive(int((tmp_path / "pid").read_text())):
             await asyncio.sleep(0.01)
+        await asyncio.wait([call])
     assert call.cancelled()
 
 
