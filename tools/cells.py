@@ -116,7 +116,7 @@ def _flags(cells: Sequence[str]) -> dict[str, Any]:
 
 def _dates(cells: Sequence[str]) -> dict[str, Any]:
     """ISO dates, which sort and compare. A column that could be day-first or month-first stays as typed."""
-    distinct = [cell for cell in dict.fromkeys(cells) if cell]
+    distinct = list(dict.fromkeys(cell for cell in cells if cell))
     if not distinct or not re.search("[0-9]{4}", distinct[0]):
         return {}
     readings = []
@@ -133,8 +133,8 @@ def _amounts(name: str, cells: Sequence[str]) -> dict[str, Amount]:
     if _TEXT_COLUMN.search(name):
         return {}
     found = {}
-    for cell in dict.fromkeys(cells):
-        if cell.lower() not in _EMPTY:
+    for cell in cells:
+        if cell not in found and cell.lower() not in _EMPTY:
             if (one := amount(cell)) is None:
                 return {}
             found[cell] = one

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tools.cells import amount, is_unit, typed_columns
 from tools.contract import Json, ToolError
+from tools.documents import pieces
 from tools.spreadsheets import MAX_CELLS
 
 MAX_COLUMNS = 2000
@@ -67,7 +68,9 @@ def unique_names(names: Iterable[str]) -> list[str]:
 def _read(text: str, delimiter: str) -> Iterator[_Row]:
     # A space after a closing quote is harmless, so the reader is lenient. An extra last line shows whether a
     # quote that was never closed has swallowed the rest.
-    reader = csv.reader(io.StringIO(text + "\n\0", newline=""), delimiter=delimiter, skipinitialspace=True)
+    parts = pieces(text + "\n\0", lambda start, end: text[end - 1 : end] == "\n")
+    lines = (line for part in parts for line in io.StringIO(part, newline=""))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line, follows_gap = 1, False
     for raw in reader:
         if raw == ["\0"]:

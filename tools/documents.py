@@ -14,6 +14,7 @@ MAX_QUERY_CHARS = 500
 EXCERPT_CHARS = 400
 RECORD_CHARS = 2000  # a JSON value of this size stays on one line, and a query's words must be this close
 PIECE_CHARS = 250_000
+IN_A_THREAD_BYTES = 50_000  # more than this is too slow to work on in the event loop
 
 
 def pieces(text: str, may_cut: Callable[[int, int], bool] = lambda start, end: True) -> Iterator[str]:
@@ -46,6 +47,21 @@ def to_text(name: str, content: bytes) -> str:
         line = sum(text.count("\n") for text in decoded) + error.object.count(b"\n", 0, error.start) + 1
         raise ToolError("UNREADABLE_FILE", f"{name} was not read: line {line} is not UTF-8. {advice}") from None
     return "".join(decoded)
+
+
+def is_surely_over(data: Any, size: int) -> bool:
+    """As JSON. It stops counting at `size`, where writing out megabytes would hold up the event loop."""
+    pending = [data]
+    while pending and size >= 0:
+        value = pending.pop()
+        if isinstance(value, str):
+            size -= len(value) + 2
+        elif isinstance(value, dict | list | tuple):
+            if (size := size - len(value)) >= 0:
+                pending += [*value, *value.values()] if isinstance(value, dict) else value
+        else:
+            size -= 1
+    return size < 0
 
 
 def data_to_text(data: Any) -> str:

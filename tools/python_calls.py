@@ -8,7 +8,8 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from tools.contract import Json, SetupError, ToolContext, ToolError
+from tools.contract import Json, SetupError, ToolContext, ToolError, ToolResult
+from tools.documents import IN_A_THREAD_BYTES, is_surely_over
 from tools.python_results import to_result
 from tools.python_signature import Signature, is_context
 
@@ -66,7 +67,12 @@ class _Function:
         try:
             returned = start() if self._is_async else await in_own_thread(start)
             # A plain wrapper around an async function has not done its work yet either.
-            return finish(await returned) if inspect.isawaitable(returned) else returned
+            if not inspect.isawaitable(returned):
+                return returned
+            returned = await returned
+            if is_surely_over(returned.data if isinstance(returned, ToolResult) else returned, IN_A_THREAD_BYTES):
+                return await asyncio.to_thread(finish, returned)
+            return finish(returned)
         except SystemExit as error:
             raise RuntimeError("The tool called exit().") from error
 

@@ -40,7 +40,10 @@ def to_data(value: Any) -> tuple[Any, list[File]]:
         return _simplify(item)
 
     with suppress(Exception):
-        return orjson.loads(orjson.dumps(value, simplify, _OPTIONS)), list(files.values())
+        dumped = orjson.dumps(value, simplify, _OPTIONS)
+        # A hook in Python lets other threads run, the event loop's among them, while megabytes are read.
+        data = orjson.loads(dumped) if len(dumped) < 1_000_000 else json.loads(dumped, object_hook=lambda each: each)
+        return data, list(files.values())
     with suppress(Exception):  # orjson has no integers past 64 bits and no broken Unicode
         text = json.dumps(value, default=simplify, ensure_ascii=False).encode(errors="replace")
         return json.loads(text, parse_constant=lambda name: None), list(files.values())

@@ -13,8 +13,8 @@ from bot.gateway.privacy import Privacy
 from bot.gateway.session import Session
 from tools import documents
 from tools.contract import File, Json, OutcomeUnknown, ToolError, ToolResult
+from tools.documents import IN_A_THREAD_BYTES, is_surely_over
 
-IN_A_THREAD_BYTES = 50_000  # more than this is too slow to clean on the event loop
 MAX_RESULT_BYTES = 32_000_000
 PREVIEW_CHARACTERS = 900
 MAX_ERROR_CHARACTERS = 2000
@@ -62,10 +62,10 @@ def failure(privacy: Privacy, session: Session, error: BaseException) -> Result:
 async def success(privacy: Privacy, session: Session, returned: Any, found: dict[str, str]) -> Result:
     """What a tool returned, cleaned. `found` gains the personal data behind any tokens."""
     given = returned if isinstance(returned, ToolResult) else ToolResult(returned)
-    is_large = bool(given.files) or _is_surely_over(given.data, IN_A_THREAD_BYTES)
+    is_large = bool(given.files) or is_surely_over(given.data, IN_A_THREAD_BYTES)
 
     def clean() -> Result:
-        if is_large and _is_surely_over(given.data, MAX_RESULT_BYTES - sum(len(file.content) for file in given.files)):
+        if is_large and is_surely_over(given.data, MAX_RESULT_BYTES - sum(len(file.content) for file in given.files)):
             raise ToolError("TOO_LARGE", f"The result is over {MAX_RESULT_BYTES // 1_000_000} MB. Ask for less.")
 
         def cleaned(value: Any) -> Any:
@@ -89,7 +89,7 @@ async def envelope(session: Session, name: str, result: Result, room: int) -> Js
             return body
     else:
         body = {"status": result.status} | ({"note": result.message} if result.message else {})
-    if _is_surely_over(result.data, room) or len(to_json(result.data).encode(errors="replace")) > room:
+    if is_surely_over(result.data, room) or len(to_json(result.data).encode(errors="replace")) > room:
         text = await asyncio.to_thread(documents.data_to_text, result.data)
         body |= keep_in_workspace(session, name, text, room, is_source=result.is_source)
     else:
@@ -123,21 +123,6 @@ def to_json(value: Any) -> str:
 
 def iso(moment: float) -> str:
     return datetime.fromtimestamp(int(moment), UTC).isoformat().replace("+00:00", "Z")
-
-
-def _is_surely_over(data: Any, size: int) -> bool:
-    """As JSON. It stops counting at `size`, where writing out megabytes would hold up the event loop."""
-    pending = [data]
-    while pending and size >= 0:
-        value = pending.pop()
-        if isinstance(value, str):
-            size -= len(value) + 2
-        elif isinstance(value, dict | list | tuple):
-            if (size := size - len(value)) >= 0:
-                pending += [*value, *value.values()] if isinstance(value, dict) else value
-        else:
-            size -= 1
-    return size < 0
 
 
 def _file_text(file: File) -> str:
