@@ -17,10 +17,13 @@ class Passage:
     text: str
 
     @property
-    def searchable(self) -> str:
+    def title(self) -> str:
         name = PurePath(self.file).stem
-        title = self.heading if name.lower() in self.heading.lower() else f"{name} > {self.heading}"
-        return f"{title}. {self.text}"
+        return self.heading if name.lower() in self.heading.lower() else f"{name} > {self.heading}"
+
+    @property
+    def searchable(self) -> str:
+        return f"{self.title}. {self.text}"
 
 
 def passages(file: str, text: str) -> list[Passage]:

@@ -12,6 +12,7 @@ from tools.documents import MAX_FILE_BYTES, to_text
 from tools.passages import Passage, passages
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt")
+TITLE_WEIGHT = 0.5  # a title says what a passage is about, and its details would drown that out
 
 
 class RunbookIndex:
@@ -78,15 +79,17 @@ class RunbookIndex:
     def lacks_vectors(self) -> bool:
         return len(self._vectors) < len(self.passages)
 
-    def next_to_embed(self, limit: int) -> dict[int, str]:
+    def next_to_embed(self, limit: int) -> tuple[list[int], list[str]]:
+        """Keys, and at most `limit` texts: each passage whole, then its title."""
         waiting = (key for key in self.passages if key not in self._vectors)
-        batch = {key: self.passages[key].searchable for key in islice(waiting, limit)}
+        batch = {key: self.passages[key] for key in islice(waiting, limit // 2)}
         for key in batch:  # to the back, so that a batch which the endpoint refuses doesn't hold up the rest
             self.passages[key] = self.passages.pop(key)
-        return batch
+        return list(batch), [text for passage in batch.values() for text in (passage.searchable, passage.title)]
 
     def keep_vectors(self, keys: Sequence[int], vectors: list[list[float]]) -> None:
-        rows = dict(zip(keys, ranking.unit_vectors(vectors), strict=True))
+        pairs = ranking.unit_vectors(vectors)
+        rows = dict(zip(keys, pairs[::2] + TITLE_WEIGHT * pairs[1::2], strict=True))
         self._drop_vectors_unless_sized(len(vectors[0]))
         self._vectors |= {key: row for key, row in rows.items() if key in self.passages}
         self._matrix = None

@@ -122,10 +122,11 @@ class Runbooks:
             self._embedding = asyncio.create_task(self._embed_passages())
 
     async def _embed_passages(self) -> None:
-        while batch := await self._in_thread(self._index.next_to_embed, BATCH_SIZE):
-            if not (vectors := await self._try_embed("passages", list(batch.values()), BATCH_TIMEOUT_SECONDS)):
-                return  # a later search starts this again
-            await self._in_thread(self._index.keep_vectors, list(batch), vectors)
+        while True:
+            keys, texts = await self._in_thread(self._index.next_to_embed, BATCH_SIZE)
+            if not (keys and (vectors := await self._try_embed("passages", texts, BATCH_TIMEOUT_SECONDS))):
+                return  # after a failure, a later search starts this again
+            await self._in_thread(self._index.keep_vectors, keys, vectors)
 
     async def _try_embed(self, purpose: str, texts: list[str], timeout_seconds: float) -> list[list[float]] | None:
         if not self._embed or time.monotonic() < self._resting_until[purpose]:

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.slack import until
 from tools import Effect, ToolContext, ToolError
 from tools import runbooks as runbooks_module
 from tools.contract import SetupError
@@ -118,7 +119,14 @@ async def test_embeddings_find_a_paraphrase_and_are_made_once(opened, folder):
     (folder / "new.md").write_text("Something else.")
     assert (await headings(runbooks, "out of storage"))[0] == "Database > Disk"
     await runbooks.wait_for_embeddings()
-    assert len(endpoint.seen) == len(set(endpoint.seen)) == 5  # four passages and the query
+    assert len(endpoint.seen) == len(set(endpoint.seen)) == 9  # four passages, their titles and the query
+
+
+async def test_indexing_starts_in_the_background_before_any_search(folder):
+    (runbooks := Runbooks("ops", folder, endpoint := Endpoint())).start()
+    assert not endpoint.seen
+    await until(lambda: endpoint.seen)
+    await runbooks.close()
 
 
 async def test_passages_are_embedded_again_when_the_model_changes(opened):
