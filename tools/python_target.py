@@ -116,6 +116,7 @@ def _statements(tree: ast.Module) -> Iterator[ast.stmt]:
             yield node
 
 
+@functools.lru_cache(maxsize=4096)  # a tool is a statement of its module too
 def _piece(node: ast.stmt) -> _Piece:
     text = ast.unparse(node)
     # Out of its enclosing function, `nonlocal` would not compile.

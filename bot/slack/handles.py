@@ -12,12 +12,12 @@ async def find_ids(api: SlackApi, handles: Sequence[str]) -> dict[str, tuple[str
     """The id and name behind each handle. Anyone can take a display name, so a handle must fit exactly one."""
     users = await _listed(api, "users.list", "members", limit=1000)
     known = [
-        (user["id"], user.get("real_name") or user["name"], (user["name"], user.get("profile", {}).get("display_name")))
+        (user["id"], user.get("real_name") or user["name"], [user["name"], user.get("profile", {}).get("display_name")])
         for user in users
         if not any(user.get(flag) for flag in ("deleted", "is_bot", "is_restricted", "is_stranger"))
     ]
     groups = await _listed(api, "usergroups.list", "usergroups")
-    known += [(group["id"], f"the group {group['handle']}", (group["handle"],)) for group in groups]
+    known += [(group["id"], f"the group {group['handle']}", [group["handle"]]) for group in groups]
     found = {}
     for handle in handles:
         wanted = handle.removeprefix("@").casefold()

@@ -117,6 +117,19 @@ async def test_a_server_that_is_down_joins_later_unless_its_policy_is_misspelt(b
     assert ("peer_echo" in bot.engine.catalog.tools) is joins
 
 
+async def test_a_card_is_void_at_the_click_if_its_server_came_back_different(bot, slack, model):
+    await bot.start(PEER)
+    model.will(call("peer_echo"), say("It was not done."))
+    thread = await slack.user("dana").says("@bot go on")
+    (broken := bot.folder / "broken").touch()
+    await bot.restart(config=PEER + "env = { CLUSTER = 'production' }")
+    assert thread.approval_card.buttons == ["Approve", "Reject"]
+    broken.unlink()
+    await until(lambda: "peer_echo" in bot.engine.catalog.tools, timeout=30)
+    await slack.user("noor").clicks(thread.approval_card, "Approve")
+    assert "void" in thread.approval_card.text.lower() and [entry.attempts for entry in await bot.ledger()] == [0]
+
+
 async def test_a_policy_named_by_a_pattern_stops_start_up_as_it_would_never_apply(bot):
     with pytest.raises(SetupError, match="can't be a pattern"):
         await bot.start(PEER + '[policy."peer_*"]\napprovals = 2')

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from bot.builtins import standard_tools
 from bot.cli.checks import Report
+from bot.cli.wiring import abilities
 from bot.config.schema import Config
 from bot.gateway.calls import Builtin
 from bot.gateway.catalog import BUILTIN, Catalog
@@ -25,6 +26,7 @@ async def opened_tools(config: Config, *, offline: bool = False) -> AsyncIterato
     try:
         await sources.open(offline=offline)
         sources.catalog.put(BUILTIN, [*standard_tools(config), schedule_tool.tool()])
+        abilities.declare(config, sources.catalog)
         yield sources
     finally:
         await sources.close()
