@@ -40,7 +40,8 @@ class Engine:
         self.asking = Asking(config, model, model_name, privacy.masker, db.clock)
         self.decisions = Decisions(db, self.gateway)
         self.router = Router(db, self.gateway)
-        self.worker = Worker(db, self.lease, self.gateway, Loop(self.gateway, self.asking, chat))
+        self.loop = Loop(self.gateway, self.asking, chat)
+        self.worker = Worker(db, self.lease, self.gateway, self.loop)
         self.housekeeping = Housekeeping(db, self.lease, self.gateway, self.worker)
         catalog.put(BUILTIN, standard_tools(config))
         self._ticking: asyncio.Task[None] | None = None

@@ -76,6 +76,7 @@ def check_fit_to_run(config: Config, settings: Settings) -> None:
     budgets = [config.budget, *(profile.budget for profile in config.profiles.values() if profile.budget)]
     if any(budget.cost for budget in budgets) or config.daily_cost.model_dump(exclude_none=True):
         named = [settings.model, config.model.fallback, config.model.summary]
+        named += [profile.candidate.model for profile in config.profiles.values() if profile.candidate]
         for model in (*named, *(profile.model for profile in config.profiles.values())):
             if model and model not in config.prices:
                 raise SetupError(f'A cap on cost needs the price of each model. Add [prices."{model}"].')
