@@ -68,7 +68,7 @@ async def main():
     await measure("result, 11 MB of rows", result={"rows": rows(135_000)}, is_table=True)
     await measure("log file, 20 MB", files={"app.log": log(20, "/orders").encode()})
     await measure("log file, 20 MB, some Chinese", files={"app.log": log(20, "/订单").encode()})
-    table = "".join(f"{n},a customer with a long name in house {n} of a long street,{n}.5\n" for n in range(265_000))
+    table = "".join(f"{n},a customer with a long name in house {n} of a long street,{n}.5\n" for n in range(255_000))
     await measure("CSV file, 20 MB", files={"t.csv": f"id,name,total\n{table}".encode()}, is_table=True)
     await measure("workbook, 30,000 rows", files={"orders.xlsx": to_xlsx(rows(30_000))}, is_table=True)
 
