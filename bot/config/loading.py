@@ -72,9 +72,16 @@ def check_fit_to_run(config: Config, settings: Settings) -> None:
     """What the bot needs of a config, beyond its being well formed."""
     if config.has_tools and not config.askers:
         raise SetupError(f'{FILE_NAME} has tools, but nobody may ask. Set `users`: user or group ids, or ["*"].')
+    for name, schedule in config.schedules.items():
+        if not schedule.owner_given(config.admins):
+            raise SetupError(f"[schedules.{name}] needs an `owner`, as `admins` names no user.")
+    if both := config.webhooks.keys() & config.watch.keys():
+        raise SetupError(f"`{min(both)}` names both a webhook and a watched channel. Rename one.")
     # A cap on money means nothing for a model whose price is unknown.
     budgets = [config.budget, *(profile.budget for profile in config.profiles.values() if profile.budget)]
-    if any(budget.cost for budget in budgets) or config.daily_cost.model_dump(exclude_none=True):
+    caps = [budget.cost for budget in budgets] + list(config.daily_cost.model_dump().values())
+    caps += [one.daily_cost for table in (config.schedules, config.webhooks, config.watch) for one in table.values()]
+    if any(caps):
         named = [settings.model, config.model.fallback, config.model.summary]
         named += [profile.candidate.model for profile in config.profiles.values() if profile.candidate]
         for model in (*named, *(profile.model for profile in config.profiles.values())):
