@@ -13,6 +13,7 @@ from bot.evals.standins import NoChat, stand_in_for
 from bot.evals.tape import Tape
 from bot.gateway.calls import Builtin, RunContext
 from bot.gateway.personal import reveal
+from bot.gateway.session import Session
 from bot.models import chat, responses
 from bot.models.interface import Fault, Model, ModelError, Reply, Request, Usage
 from bot.models.streams import merge_stream
@@ -92,7 +93,14 @@ class RecordedTools:
                 session.add_file(f"{tool.name}-reads", read)
             return self._result(self._take(calls))
 
-        return dataclasses.replace(tool, run=run)
+        def offered(session: Session) -> bool:
+            steps = self._tape.after(self._model.steps, "step") or self._tape.recording.of_kind("step")[-1:]
+            listed = [json.loads(self._tape.bodies[step.data["tools"]]) for step in steps]
+            return any(each["name"] == tool.name for tools in listed for each in tools) or (
+                (tool.opt_in or self._live or not steps) and tool.offered(session)
+            )
+
+        return dataclasses.replace(tool, run=run, offered=offered)
 
     def entry_like(self, tool: str, arguments: Json, purpose: str) -> Entry | None:
         """The recorded write that this one repeats. Each is used once for each purpose."""

@@ -1,7 +1,6 @@
 """The real engine on a scratch database, with a clock that can be moved."""
 
 import asyncio
-import shutil
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -27,6 +26,8 @@ from tools.contract import Tool
 
 ROOT_TS = "1000000000.000000"
 APPROVERS = [f"U0APPROVER{number}" for number in range(1, 11)]
+
+_template = bytearray()  # an empty database: copying one is far quicker than migrating
 
 
 @dataclass(frozen=True)
@@ -131,15 +132,15 @@ class Theatre:
 async def theatres(count: int) -> AsyncIterator[list[Theatre]]:
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="handrail-")))
-        template = await Database.open(f"sqlite:///{folder / 'template.db'}", durable=False)
-        tables = await template.read(recordings.tables_to_wipe)
-        await template.close()
+        if not _template:
+            await (await Database.open(f"sqlite:///{folder / 'template.db'}", durable=False)).close()
+            _template[:] = (folder / "template.db").read_bytes()
         opened = []
         for number in range(count):
-            path = shutil.copy(folder / "template.db", folder / f"{number}.db")  # far quicker than migrating
+            (path := folder / f"{number}.db").write_bytes(_template)
             db = await Database.open(f"sqlite:///{path}", Clock(), durable=False)
             stack.push_async_callback(db.close)
-            opened.append(Theatre(db, tables))
+            opened.append(Theatre(db, await db.read(recordings.tables_to_wipe)))
         yield opened
 
 

@@ -28,7 +28,7 @@ class Played:
     calls: list[str] = field(default_factory=list)
     answers: list[str] = field(default_factory=list)  # one for each turn
     tallies: list[Tally] = field(default_factory=list)  # one for each run that ended
-    left_a_mark: bool = False  # on the engine, such as a count in a breaker
+    left_a_mark: bool = False  # on the engine, such as a count in a breaker, or a change to recall
 
 
 async def play(stage: Stage, case: Case, givens: Givens) -> Played:
@@ -52,8 +52,7 @@ async def play(stage: Stage, case: Case, givens: Givens) -> Played:
 
 
 def _leaves_a_mark(event: Event) -> bool:
-    data = event.data
-    return event.kind == "model_failed" or bool(data.get("code") or (data.get("builtin") and data.get("wrote")))
+    return event.kind in ("model_failed", "write") or bool(event.data.get("code"))
 
 
 def _add_context(said: list[Incoming], tx: Transaction) -> None:

@@ -137,6 +137,28 @@ async def test_refusals_failures_and_doubt_replay_as_they_happened(bot, slack, m
     await assert_all_replay(bot)
 
 
+async def test_a_sub_agents_answer_and_what_was_recalled_replay_as_results(bot, slack, model, shop):
+    config = """
+        [profiles.ops]
+        channels = ["ops"]
+        tools = ["add_note", "finder"]
+        [profiles.finder]
+        tools = ["get_order"]
+        subagent.description = "Finds an order."
+        subagent.input.properties.task = { type = "string" }
+        subagent.output.properties.found = { type = "string" }
+    """
+    await bot.start(config, tools=shop.tools)
+    model.will(call("finder", task="ORD-1042"), LOOK, call("give_answer", found="it"), NOTE, say("Noted."))
+    model.will(call("recall", query="dented"), say("There is a note on ORD-1042."))
+    thread = await slack.user("dana").says("@bot note ORD-1042")
+    await slack.user("noor").clicks(thread.approval_card, "Approve")
+    await slack.user("lee").says("@bot what was dented?")
+
+    assert "ORD-1042" in str(model.requests[-1].last_result)
+    await assert_all_replay(bot)
+
+
 async def test_a_run_that_waits_or_was_stopped_replays_as_far_as_it_went(bot, slack, model, shop):
     await bot.start(tools=shop.tools)
     model.will(REFUND, LOOK, hold(asyncio.Event(), say("Too late.")))

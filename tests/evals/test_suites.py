@@ -202,6 +202,7 @@ async def test_one_case_leaves_nothing_behind_for_the_next(project, model):
 
     assert report.pass_rate == 1
     assert [result["data"] for result in model.requests[-1].results] == ["fine", "ok"]
+    assert model.requests[3].tools == model.requests[0].tools
 
 
 async def test_a_case_must_pass_every_repeat_and_the_judge_decides_nothing(project, model):
