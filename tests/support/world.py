@@ -133,7 +133,8 @@ class World:
 
     def is_over(self, job):
         """It has its answer, and no card is left open."""
-        return {label for post in self.threads[job].posts for label in post.buttons} == {"Details"}
+        labels = {label for post in self.threads[job].posts for label in post.buttons}
+        return labels - {"👍", "👎"} == {"Details"}
 
     def faults(self):
         effects = self.effects
