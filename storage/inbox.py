@@ -21,6 +21,17 @@ def add(tx: Transaction, *messages: Incoming) -> None:
     )
 
 
+def unread_context(tx: Transaction, channel: str, ts: str) -> Incoming | None:
+    return tx.find(
+        Incoming, "channel = :channel AND ts = :ts AND role = 'context' AND NOT taken", channel=channel, ts=ts
+    )
+
+
+def amend(tx: Transaction, edited: Incoming) -> None:
+    if stored := unread_context(tx, edited.channel, edited.ts):
+        tx.update(stored, text=edited.text, files=edited.files)
+
+
 def untaken(tx: Transaction, thread_id: str, run_id: str) -> list[Incoming]:
     """What is addressed to a run, and the context that no run has taken."""
     return tx.select(

@@ -29,6 +29,7 @@ class Job(Record):
     counted: bool = True  # whether that run's ending has been taken into account
     reported: str | None = None  # the latest run that had something to say
     failures: int = 0  # in a row
+    daily_cost: float | None = None
 
 
 _BUSY = "EXISTS (SELECT 1 FROM runs WHERE runs.id = schedules.run AND ended_at IS NULL)"

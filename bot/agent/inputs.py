@@ -7,7 +7,7 @@ from bot.agent.chat import Chat
 from bot.agent.prompt import as_data, without_our_tags
 from bot.gateway import loops
 from bot.gateway.gateway import Gateway
-from bot.gateway.people import Standing
+from bot.gateway.people import DirectoryError, Standing
 from bot.gateway.replies import inline_room
 from bot.gateway.results import keep_in_workspace, to_json
 from bot.gateway.session import Session
@@ -110,9 +110,13 @@ class Inputs:
         if message.bot_name is not None:
             session.thread.tainted |= not _is_start_of_schedule(session)  # there it is our own previous report
             return f"{' '.join(message.bot_name.split())} (bot)"
-        person = await self._rights.directory.person(message.author)
-        if person.standing is not Standing.MEMBER or not await self._rights.may_ask(person.id, session.run.origin):
+        try:
+            person = await self._rights.directory.person(message.author)
+            may_ask = person.standing is Standing.MEMBER and await self._rights.may_ask(person.id, session.run.origin)
+        except DirectoryError:  # a bystander whom Slack can't name is no reason to fail, and is not trusted
             session.thread.tainted = True
+            return message.author
+        session.thread.tainted |= not may_ask
         return without_our_tags(f"{person.name} ({person.id})").lstrip("<")
 
     def _within_room(self, session: Session, name: str, text: str, room: int) -> str:

@@ -1,10 +1,12 @@
 """What a message in a thread means: a request, a reply to a run, a command, or just context."""
 
+import asyncio
 import re
 from dataclasses import dataclass
 from typing import Any
 
 from bot.gateway.gateway import Gateway
+from bot.gateway.people import DirectoryError
 from bot.gateway.proposals import CORRECTED
 from storage import endings, inbox, ledger, outbox, runs, threads
 from storage.database import Database
@@ -13,6 +15,7 @@ from storage.states import Outcome, WaitingFor
 from storage.transaction import Transaction
 
 COMMANDS = ("stop", "cancel", "status")
+LOOK_UP_SECONDS = 1.5  # leaves time to commit and acknowledge
 _ASSENT = re.compile(
     r"((y|yes|yep|yeah|ok|okay|sure|please|approved?|i approve|confirm(ed)?|go|go ahead|do it|proceed|lgtm|thanks"
     r"|thank you|:\+1:|:thumbsup:|👍|好的?|是的?|可以|确认|批准|同意|谢谢)[\s,.!，。！]*){1,4}"
@@ -39,11 +42,34 @@ class Router:
 
     async def receive(self, heard: Heard) -> None:
         """Returns once the message is committed, and so may be acknowledged."""
-        message, may_ask, oversees = heard.message, False, False
-        if heard.command and heard.to_us:
-            may_ask = await self._rights.may_ask(message.author)
-            oversees = await self._rights.may_oversee(message.author, await self._rights.profile_name(message.channel))
+        may_ask, oversees = await self._rights_of(heard) if heard.command and heard.to_us else (False, False)
         await self._db.write(lambda tx: self._route(tx, heard, may_ask=may_ask, oversees=oversees))
+
+    async def amend(self, edited: Incoming) -> None:
+        if await self._db.read(lambda tx: inbox.unread_context(tx, edited.channel, edited.ts)):
+            await self._db.write(lambda tx: inbox.amend(tx, edited))
+
+    async def retract(self, channel: str, ts: str) -> None:
+        if message := await self._db.read(lambda tx: inbox.unread_context(tx, channel, ts)):
+            await self._db.write(lambda tx: inbox.take(tx, [message]))
+
+    async def _rights_of(self, heard: Heard) -> tuple[bool, bool]:
+        """Whether its author may ask, and may oversee. People can stop their own runs while Slack can't say."""
+        rights, channel, author = self._rights, heard.message.channel, heard.message.author
+
+        def has_a_run_here(tx: Transaction) -> bool:
+            thread = threads.find(tx, channel, heard.root_ts)
+            active = runs.open_in_thread(tx, thread.id) if thread else runs.open_in_channel(tx, channel)
+            return any(run.requester == author for run in active)
+
+        try:
+            async with asyncio.timeout(LOOK_UP_SECONDS):
+                profile = await rights.profile_name(channel)
+                return await rights.may_ask(author), await rights.may_oversee(author, profile)
+        except (DirectoryError, TimeoutError):
+            if not await self._db.read(has_a_run_here):
+                raise  # unacknowledged, so Slack sends it again
+            return False, False
 
     def _route(self, tx: Transaction, heard: Heard, *, may_ask: bool, oversees: bool) -> None:
         message = heard.message

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from bot.config.base import ChannelId, Count, Table, UserId
+from bot.config.base import ChannelId, Count, Money, Table, UserId
 from bot.config.cron import Cron
 
 SCHEDULE_TOKENS = 1_000_000  # a day. Tokens, as a model's price may be unknown
@@ -20,17 +20,23 @@ class Schedule(Table):
     channel: ChannelId
     prompt: Text
     daily_tokens: Count = SCHEDULE_TOKENS
+    daily_cost: Money | None = None
 
     @model_validator(mode="after")
     def _fires(self) -> Self:
         Cron(self.cron, self.timezone)
         return self
 
+    def owner_given(self, admins: list[str]) -> str:
+        """Empty where there is nobody."""
+        return self.owner or next((admin for admin in admins if admin.startswith(("U", "W"))), "")
+
 
 class AlertSource(Table):
     channel: ChannelId
     prompt: Text = "Find the likely cause of this alert."
     daily_tokens: Count = 4_000_000
+    daily_cost: Money | None = None
 
 
 class Webhook(AlertSource):

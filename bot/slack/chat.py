@@ -1,12 +1,13 @@
 """What a run reads from Slack: the rest of its thread, names, and attached files."""
 
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import aiohttp
 import structlog
 
 from bot.gateway.masking import Masker
-from bot.gateway.people import Directory
+from bot.gateway.people import Directory, DirectoryError
 from bot.gateway.retries import ATTEMPTS, with_retries
 from bot.slack import markup
 from bot.slack.api import SlackApi, SlackError, is_passing
@@ -64,8 +65,11 @@ class SlackChat:
         return found
 
     async def plain_text(self, text: str) -> str:
-        users = markup.mentioned_users(text)[:MOST_NAMES]
-        return markup.decode(text, {user: (await self._directory.person(user)).name for user in users})
+        names = {}
+        with suppress(DirectoryError):  # an id will do
+            for user in markup.mentioned_users(text)[:MOST_NAMES]:
+                names[user] = (await self._directory.person(user)).name
+        return markup.decode(text, names)
 
     async def download(self, file: Json, max_bytes: int) -> bytes:
         too_large = ToolError("TOO_LARGE", f"It is over the limit of {max_bytes // 1_000_000} MB.")

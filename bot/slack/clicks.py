@@ -10,9 +10,9 @@ from bot.config.links import Links, Scope
 from bot.gateway.decisions import Decisions, Ruling, Verdict
 from bot.gateway.people import Rights
 from bot.gateway.personal import tokens_in
-from bot.slack.api import SlackApi
+from bot.slack.api import SlackApi, SlackError
 from bot.slack.literal import code_blocks, show_exactly
-from bot.slack.views import details
+from bot.slack.views import details, status
 from bot.slack.views.blocks import modal, section, text_input
 from storage import events, ledger, runs, workspace
 from storage.database import Database
@@ -74,7 +74,11 @@ class Clicks:
         if (run := await self.visible_run(click.subject, click.user)) is None:
             return "Details are for members of this workspace who are in the channel."
         items = await self._db.scan(lambda tx: timeline.read(tx, run, full=True))
-        await self.open(click, details.of_timeline(run, items, self._links.trace(run.id, Scope.FULL)))
+        url = self._links.trace(run.id, Scope.FULL)
+        try:
+            await self.open(click, details.of_timeline(run, items, url))
+        except SlackError:  # a modal must open within three seconds of its click
+            return status.trace_text(run, url)
         return None
 
     async def _ask_which_to_leave_out(self, click: Click) -> None:

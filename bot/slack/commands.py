@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.config.links import Links, Scope
 from bot.gateway.decisions import Decisions
-from bot.gateway.people import Rights
+from bot.gateway.people import DirectoryError, Rights
 from bot.slack.clicks import NO_SUCH_RUN, Clicks
 from bot.slack.views import status
 from bot.slack.views.blocks import count, quoted
@@ -78,8 +78,13 @@ class Commands:
         mine = [run for run in active if run.requester == command.user]
         others = [run for run in active if run.requester != command.user]
         handed_over = status.handover_text(standing, self.workspace_url)
-        if (others or handed_over) and not await sees_channel(self._rights, command):
-            others, handed_over = [], ""
+        try:
+            if (others or handed_over) and not await sees_channel(self._rights, command):
+                others, handed_over = [], ""
+        except DirectoryError:
+            if not mine:
+                raise
+            others, handed_over = [], "\nThe channel's other work is left out, as Slack would not say who is in it."
         return status.status_text(mine, others, frozen_by=frozen_by) + handed_over
 
     async def _cancel(self, command: Command) -> str:
@@ -100,9 +105,7 @@ class Commands:
             return "Give a run's id: `/handrail trace RUN`. Or press Details under its answer."
         if (run := await self._named_run(command)) is None:
             return NO_SUCH_RUN
-        return (
-            f"<{self._links.trace(run.id, Scope.FULL)}|The full trace of run {run.id}>. The link works for 15 minutes."
-        )
+        return status.trace_text(run, self._links.trace(run.id, Scope.FULL))
 
     async def _approvals(self, command: Command) -> str:
         waiting = await self._decisions.waiting_on(command.user)

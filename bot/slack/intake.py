@@ -20,7 +20,7 @@ from bot.slack.api import SlackApi, SlackError
 from bot.slack.clicks import Click, Clicks, Handler
 from bot.slack.commands import Commands
 from bot.slack.directory import SlackDirectory
-from bot.slack.messages import SPOKEN, as_heard
+from bot.slack.messages import SPOKEN, as_heard, as_incoming, is_addressed, is_reply
 from storage.transaction import StorageError
 from tools.contract import Json
 
@@ -83,6 +83,7 @@ class Intake:
     async def _on_message(self, body: Json) -> None:
         event = body["event"]
         if event.get("subtype") not in SPOKEN:
+            await self._on_change(event)
             return
         if body.get("is_ext_shared_channel"):
             self._directory.note_shared(event["channel"])
@@ -91,15 +92,17 @@ class Intake:
                 if await watcher(event):
                     return
         our_id = self._api.identity["user_id"]
-        is_in_thread = event.get("thread_ts", event["ts"]) != event["ts"]
-        if (
-            is_in_thread
-            or event["type"] == "app_mention"
-            or event.get("channel_type") == "im"
-            or our_id in event.get("text", "")
-        ):
+        if is_reply(event) or is_addressed(event, our_id):
             async with asyncio.timeout(COMMIT_SECONDS):
                 await self._router.receive(as_heard(event, self._masker, our_id, self._config.access.bots))
+
+    async def _on_change(self, event: Json) -> None:
+        """What was edited or deleted before any run read it must not reach the model as it was."""
+        async with asyncio.timeout(COMMIT_SECONDS):
+            if event["subtype"] == "message_deleted":
+                await self._router.retract(event["channel"], event["deleted_ts"])
+            elif event["subtype"] == "message_changed" and not self._api.is_ours(message := event["message"]):
+                await self._router.amend(as_incoming(message, event["channel"], self._masker))
 
     async def _on_button(self, ack: AsyncAck, body: Json) -> None:
         action = body["actions"][0]

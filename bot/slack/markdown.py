@@ -7,7 +7,7 @@ from bot.slack.literal import code_blocks
 from bot.slack.mrkdwn import Segment, escape, translate
 from tools.contract import Json
 
-__all__ = ["Part", "escape", "format_answer"]
+__all__ = ["Part", "escape", "format_answer", "split"]
 
 _SECTION_CHARACTERS = 3000
 # Slack takes 50 blocks and about 13,200 characters. The rest is left for the run summary.
@@ -39,7 +39,7 @@ def format_answer(markdown: str) -> list[Part]:
         part.blocks.append(block)
         used += size
     for part in parts:
-        part.text = next(_split(part.text, _SECTION_CHARACTERS, "\n "), "")
+        part.text = next(split(part.text, _SECTION_CHARACTERS, "\n "), "")
     return parts
 
 
@@ -55,9 +55,9 @@ def _blocks(segments: list[Segment]) -> Iterator[tuple[Json, str]]:
             continue
         if is_code:
             room = _SECTION_CHARACTERS - 2 * len(_FENCE + "\n")
-            pieces = [f"{_FENCE}\n{piece}\n{_FENCE}" for piece in _split(escape(text), room, "\n")]
+            pieces = [f"{_FENCE}\n{piece}\n{_FENCE}" for piece in split(escape(text), room, "\n")]
         else:
-            pieces = list(_split(text, _SECTION_CHARACTERS, "\n "))
+            pieces = list(split(text, _SECTION_CHARACTERS, "\n "))
         for index, piece in enumerate(pieces):
             if index or len(section) + len(separator) + len(piece) > _SECTION_CHARACTERS:
                 yield from _section(section)
@@ -71,7 +71,7 @@ def _section(text: str) -> Iterator[tuple[Json, str]]:
         yield {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}, text
 
 
-def _split(mrkdwn: str, limit: int, breaks: str) -> Iterator[str]:
+def split(mrkdwn: str, limit: int, breaks: str) -> Iterator[str]:
     """Cut at the first kind of break that is in reach, and never inside a link or an entity."""
     start = 0
     while len(mrkdwn) - start > limit:

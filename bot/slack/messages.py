@@ -13,6 +13,16 @@ _FILE_FIELDS = ("id", "name", "mimetype", "size", "url_private", "file_access", 
 _MENTION = re.compile(r"<(?:@|!(?!date))([^>|]+)[^>]*>")
 
 
+def is_reply(message: Json) -> bool:
+    return message.get("thread_ts") not in (None, "", message["ts"])
+
+
+def is_addressed(event: Json, our_id: str) -> bool:
+    """By mention, or in a DM."""
+    is_dm = event.get("channel_type") == "im" or event["channel"].startswith("D")
+    return is_dm or event["type"] == "app_mention" or our_id in _MENTION.findall(event.get("text") or "")
+
+
 def as_incoming(message: Json, channel: str, masker: Masker) -> Incoming:
     bot_name = None
     if message.get("bot_id") or message.get("subtype") == "bot_message" or not message.get("user"):
@@ -31,11 +41,10 @@ def as_heard(event: Json, masker: Masker, our_id: str, bots_that_may_ask: list[s
     ours = re.compile(rf"<@{our_id}(\|[^>]*)?>[\s,:]*")
     if opening := ours.match(message.text):
         message.text = message.text[opening.end() :]
-    is_addressed = our_id in mentioned or event["type"] == "app_mention" or event.get("channel_type") == "im"
     return Heard(
         message,
         root_ts=event.get("thread_ts") or event["ts"],
-        to_us=is_addressed and (message.bot_name is None or message.author in bots_that_may_ask),
+        to_us=is_addressed(event, our_id) and (message.bot_name is None or message.author in bots_that_may_ask),
         to_others=bool(mentioned - {our_id}),
         words=ours.sub("", typed).strip().lower(),
     )

@@ -98,7 +98,7 @@ def _open(tx: Transaction, source: Source, kin: str, posted_ts: str | None) -> I
     if posted_ts is None:
         outbox.add(tx, outbox.Kind.OPENING, thread.id, channel=thread.channel, thread=thread.id)
     if kin != STORM:
-        incident.run = starting.start(tx, thread, Origin.ALERT, source.name, None, terms.prompt, terms.daily_tokens).id
+        incident.run = starting.start(tx, thread, Origin.ALERT, source.name, None, terms).id
     tx.insert(incident)
     return incident
 

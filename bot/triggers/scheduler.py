@@ -12,12 +12,11 @@ from storage.records import Origin, Run
 from storage.schedules import Job, is_quiet
 from storage.states import Outcome, RunState
 from storage.transaction import Transaction
-from tools.contract import SetupError
 
 MAX_FAILURES = 3
 FIRINGS_IN_A_TICK = 10
 PAUSED = "schedule_paused"  # a kind of post
-_SETTINGS = ("cron", "timezone", "owner", "channel", "prompt", "daily_tokens", "in_config")
+_SETTINGS = ("cron", "timezone", "owner", "channel", "prompt", "daily_tokens", "daily_cost", "in_config")
 
 
 def next_time(job: Job, after: float) -> float:
@@ -27,11 +26,10 @@ def next_time(job: Job, after: float) -> float:
 def jobs_in(config: Config, masker: Masker) -> list[Job]:
     jobs = []
     for name, one in config.schedules.items():
-        owner = one.owner or next((admin for admin in config.admins if admin.startswith(("U", "W"))), None)
-        if owner is None:
-            raise SetupError(f"[schedules.{name}] needs an `owner`, as `admins` names no user.")
-        prompt = masker.mask(one.prompt)
-        jobs.append(Job(name, one.cron, one.timezone, owner, one.channel, prompt, one.daily_tokens, True, None))
+        owner, prompt = one.owner_given(config.admins), masker.mask(one.prompt)
+        job = Job(name, one.cron, one.timezone, owner, one.channel, prompt, one.daily_tokens, True, None)
+        job.daily_cost = one.daily_cost
+        jobs.append(job)
     return jobs
 
 
@@ -63,7 +61,7 @@ def tick(tx: Transaction, alive: set[str]) -> None:
 
 def fire(tx: Transaction, job: Job, *, may_stay_quiet: bool = True) -> Run:
     thread = threads.create(tx, job.channel, None)
-    run = starting.start(tx, thread, Origin.SCHEDULE, job.name, job.owner, job.prompt, job.daily_tokens)
+    run = starting.start(tx, thread, Origin.SCHEDULE, job.name, job.owner, job)
     tx.update(run, notes=run.notes | {"may_stay_quiet": may_stay_quiet})
     if job.reported and (previous := tx.get(Run, job.reported)).report.get("answer"):
         report = previous.report["answer"]

@@ -4,9 +4,11 @@ import html
 from dataclasses import asdict
 
 from bot.agent.spending import Cap
+from bot.config.triggers import AlertSource
 from storage import inbox, runs
 from storage.ids import new_id
 from storage.records import Incoming, Origin, Role, Run, Thread
+from storage.schedules import Job
 from storage.transaction import Transaction
 
 ROW_CHARACTERS = 20_000  # a storm makes few rows, each quick to deal with
@@ -14,12 +16,12 @@ CAP_NAMES = {Origin.SCHEDULE: "this schedule's", Origin.ALERT: "this alert sourc
 
 
 def start(
-    tx: Transaction, thread: Thread, origin: Origin, source: str, owner: str | None, prompt: str, daily_tokens: int
+    tx: Transaction, thread: Thread, origin: Origin, source: str, owner: str | None, terms: Job | AlertSource
 ) -> Run:
     run = runs.create(tx, thread, owner, origin, source)
-    cap = Cap(f"{origin}:{source}", CAP_NAMES[origin], tokens=daily_tokens)
+    cap = Cap(f"{origin}:{source}", CAP_NAMES[origin], terms.daily_cost, terms.daily_tokens)
     tx.update(run, notes=run.notes | {"caps": [asdict(cap)]})
-    request = _message(tx, thread, None if owner else "Handrail", prompt)
+    request = _message(tx, thread, None if owner else "Handrail", terms.prompt)
     # With a sign in front it is no time of Slack's, so nothing is looked for around it.
     request.ts, request.author, request.role, request.run = f"+{request.ts}", owner or "", Role.REQUEST, run.id
     inbox.add(tx, request)

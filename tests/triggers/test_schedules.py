@@ -7,12 +7,14 @@ from datetime import datetime
 import pytest
 
 from storage import schedules
+from tests.support.cli import handrail
 from tests.support.model import call, fail, hold, say
 from tests.support.slack import until
 from tools import ToolResult, tool
 from tools.contract import File, SetupError
 
 HOUR = 3600
+NAMED_TWICE = '[webhooks.a]\nchannel = "C0OPS"\ntoken = "t"\n[watch.a]\nchannel = "C0OPS"\nbots = ["B0A"]'
 
 
 @pytest.fixture
@@ -214,6 +216,29 @@ async def test_a_looping_job_is_stopped_by_its_daily_cap_until_the_next_day(bot,
     assert (await bot.last_run()).id != runs[-1].id and (await bot.last_run()).steps > 0
 
 
+async def test_a_schedule_stops_at_its_own_cap_on_money_and_others_go_on(bot, slack, model, start):
+    prices = "[guards]\nprovenance = false\n[prices.scripted]\ninput = 100\noutput = 100"
+    await start("*/30 * * * *", "daily_cost = 1", before=prices)
+    model.always(lambda request: call("get_order", order_id=f"ORD-{len(model.requests)}"))
+
+    for _ in range(4):
+        await bot.pass_time(HOUR / 2)
+
+    (run,) = await bot.runs()
+    assert 0 < run.cost <= 1 and "this schedule's daily cost cap of $1" in slack.threads()[-1].root.text
+    model.will(say("Hello."))
+    assert (await slack.user("sam").says("@bot hi")).posts[-1].body == "Hello."
+
+
+async def test_a_schedules_question_reaches_its_owner(bot, slack, model, start):
+    await start()
+    model.will(call("ask_user", question="Which queue?"))
+
+    await bot.pass_time(HOUR)
+
+    assert slack.threads()[0].posts[-1].pings == {"U0SAM"}
+
+
 async def test_a_schedule_has_its_owners_rights_and_no_more(bot, model, start):
     await start(more='owner = "U0DANA"', before='[policy.get_order]\nrequesters = ["U0SAM"]')
     model.will(say("Fine."))
@@ -241,8 +266,18 @@ async def test_config_changes_take_effect_at_a_restart(bot, start):
         ('cron = "0 25 * * *"', 'admins = ["U0SAM"]\n', "schedules.x.*not a valid hour"),
         ('cron = "@daily"\ntimezone = "Berlin"', 'admins = ["U0SAM"]\n', "not a time zone"),
         ('cron = "@daily"', "", "needs an `owner`"),
+        ('cron = "@daily"\ndaily_cost = 1', 'admins = ["U0SAM"]\n', "needs the price"),
+        (f'cron = "@daily"\n{NAMED_TWICE}', 'admins = ["U0SAM"]\n', "`a` names both"),
     ],
 )
 async def test_a_bad_schedule_stops_start_up(bot, table, people, cause):
     with pytest.raises(SetupError, match=cause):
         await bot.start(f'[schedules.x]\nchannel = "C0OPS"\nprompt = "Go."\n{table}', people=people)
+
+
+async def test_doctor_finds_a_schedule_that_has_no_owner(tmp_path):
+    (tmp_path / "handrail.toml").write_text('[schedules.x]\ncron = "@daily"\nchannel = "C0OPS"\nprompt = "Go."')
+
+    code, output, _ = await handrail(tmp_path, "doctor", "--offline")
+
+    assert code == 1 and "needs an `owner`" in output

@@ -7,7 +7,7 @@ from bot.gateway.catalog import BUILTIN
 from bot.slack import markup
 from bot.slack.commands import Subcommand
 from bot.slack.markdown import Part
-from bot.slack.messages import as_incoming
+from bot.slack.messages import as_incoming, is_reply
 from bot.slack.schedule_command import ScheduleCommand
 from bot.slack.views import incidents as incident_views
 from bot.slack.views import notices, reports
@@ -16,7 +16,7 @@ from bot.triggers.webhooks import Webhooks
 from storage import alerts
 from storage.records import Post
 from storage.transaction import Transaction
-from tools.contract import Json, SetupError
+from tools.contract import Json
 
 
 async def attach(bot: Bot) -> None:
@@ -39,8 +39,6 @@ async def _attach_schedules(bot: Bot) -> None:
 
 def _attach_alerts(bot: Bot) -> None:
     engine, config = bot.engine, bot.engine.config
-    if both := config.webhooks.keys() & config.watch.keys():
-        raise SetupError(f"`{min(both)}` names both a webhook and a watched channel. Rename one.")
     bot.renderer.views[incidents.NEWS] = _news
     if config.webhooks or config.watch:
         engine.housekeeping.duties.append(incidents.withdraw_needless)
@@ -54,7 +52,7 @@ def _attach_alerts(bot: Bot) -> None:
 async def _watch(bot: Bot, source: incidents.Source, bots: set[str], event: Json) -> bool:
     if (
         event["channel"] != source.terms.channel
-        or event.get("thread_ts", event["ts"]) != event["ts"]
+        or is_reply(event)
         or not event.get("bot_id")
         or bots.isdisjoint(event.get(field) for field in ("bot_id", "user", "app_id"))
         or bot.api.is_ours(event)

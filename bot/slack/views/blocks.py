@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import orjson
 
-from bot.slack.markdown import Part, escape
+from bot.slack.markdown import Part, escape, split
 from tools.contract import Json
 
 MAX_TEXT = 3000
@@ -14,7 +14,7 @@ _BLOCKS_IN_A_MESSAGE, _CHARACTERS_IN_A_MESSAGE = 40, 9000  # leaves room for the
 
 def mrkdwn(text: str) -> Json:
     if len(text) > MAX_TEXT:
-        text = text[: MAX_TEXT - 2].rpartition("\n")[0] + "\n…"  # at a line's end, so that no markup is cut in two
+        text = next(split(text, MAX_TEXT - 2, "\n")) + "\n…"
     return {"type": "mrkdwn", "text": text, "verbatim": True}
 
 

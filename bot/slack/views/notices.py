@@ -3,7 +3,7 @@
 from bot.slack.markdown import Part, format_answer
 from bot.slack.views import changes
 from bot.slack.views.blocks import context, mention, mentions, quoted, section, when
-from storage.records import Entry, Run
+from storage.records import Entry, Origin, Run
 from storage.states import WriteState
 from tools.contract import Json
 
@@ -27,7 +27,9 @@ def about_run(data: Json, run: Run, entries: list[Entry], trace_url: str) -> lis
     match data["notice"]:
         case "question":
             parts = format_answer(data["question"])
-            parts[-1].blocks.append(context("Reply in this thread, or type `stop`."))
+            # A schedule's owner has never spoken in the thread, so Slack would not tell them.
+            owner = f"{mention(run.requester)}: " * (run.origin is Origin.SCHEDULE)
+            parts[-1].blocks.append(context(f"{owner}Reply in this thread, or type `stop`."))
             return parts
         case "escalation":
             waiting = [e for e in entries if e.card == data["card"] and e.state is WriteState.PROPOSED]

@@ -55,6 +55,10 @@ def one_run_text(run: Run, entries: list[Entry]) -> str:
     return "\n".join([*run_lines([run]), changes.headline(entries), changes.lines(entries)]).strip()
 
 
+def trace_text(run: Run, url: str) -> str:
+    return f"<{url}|The full trace of run {run.id}>. The link works for 15 minutes."
+
+
 def approvals_text(entries: list[tuple[Entry, str]]) -> str:
     """Each entry with a phrase that says where its card is."""
     lines = [

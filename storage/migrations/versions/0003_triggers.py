@@ -32,7 +32,7 @@ def upgrade() -> None:
         *columns(TEXT, "name cron timezone owner channel prompt run? reported?"),
         *columns(INT, "daily_tokens failures"),
         *columns(BOOL, "in_config counted"),
-        *columns(REAL, "next_at?"),
+        *columns(REAL, "next_at? daily_cost?"),
     )
     table(
         "incidents",
