@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Awaitable, Callable
 
+import aiohttp
 import structlog
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
@@ -26,6 +27,7 @@ from tools.contract import Json
 
 ANY = re.compile("")
 COMMIT_SECONDS = 2.8  # Slack waits three. Past that, no ack, and it sends the event again
+REPLY_SECONDS = 2.0  # a command's reply rides in its ack, if it is ready by then
 CLICK_SECONDS = 10  # a click is never sent again, so it is given longer
 TRY_AGAIN = "I couldn't finish that just now. If it doesn't show in a moment, please try again."
 
@@ -47,6 +49,7 @@ class Intake:
         # Each is shown every message, and returns True to keep it from being routed.
         self.watchers: list[Callable[[Json], Awaitable[bool]]] = []
         self._router, self._clicks, self._commands = router, clicks, commands
+        self._late_replies: set[asyncio.Task[None]] = set()
 
     def bolt_app(self, settings: Settings) -> AsyncApp:
         us = self._api.identity
@@ -122,7 +125,18 @@ class Intake:
 
     async def _on_command(self, ack: AsyncAck, body: Json) -> None:
         text = self._masker.mask(body.get("text") or "")
-        await ack(await _patiently(lambda: self._commands.run(text, body["user_id"], body["channel_id"])))
+        reply = asyncio.create_task(_patiently(lambda: self._commands.run(text, body["user_id"], body["channel_id"])))
+        await asyncio.wait([reply], timeout=REPLY_SECONDS)
+        if reply.done():
+            await ack(reply.result())
+            return
+
+        async def reply_late() -> None:
+            await self._respond(body, await reply)
+
+        self._late_replies.add(task := asyncio.create_task(reply_late()))
+        task.add_done_callback(self._late_replies.discard)
+        await ack()
 
     async def _tell_privately(self, body: Json, user: str, note: str) -> None:
         container = body.get("container") or {}
@@ -130,8 +144,18 @@ class Intake:
         thread_ts = container.get("thread_ts") or (body.get("message") or {}).get("thread_ts")
         try:
             await self._api.call("chat.postEphemeral", channel=channel, user=user, thread_ts=thread_ts, text=note)
-        except SlackError as error:
-            log.warning("note_not_sent", error=str(error))
+        except SlackError:  # as for someone who reads a public channel without having joined it
+            await self._respond(body, note)
+
+    async def _respond(self, body: Json, note: str) -> None:
+        """Privately, through the address that comes with a click or a command."""
+        message = {"response_type": "ephemeral", "replace_original": False, "text": note}
+        try:
+            url, proxy = body.get("response_url", ""), self._api.client.proxy
+            async with self._api.session.post(url, json=message, proxy=proxy, raise_for_status=True):
+                pass
+        except (aiohttp.ClientError, TimeoutError) as error:
+            log.warning("note_not_sent", error=type(error).__name__)  # the rest would give away the address
 
 
 async def _handle(handler: Handler | None, click: Click) -> str | None:

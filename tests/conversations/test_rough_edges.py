@@ -1,9 +1,13 @@
 """Slack at its less helpful: fields that are left out, look-ups that fail, and messages that are taken back."""
 
+import asyncio
+
 import pytest
 
+from bot.slack.commands import Subcommand
 from bot.slack.views.blocks import MAX_TEXT, mrkdwn, quoted
 from tests.support.model import call, say
+from tests.support.slack import until
 
 
 @pytest.fixture
@@ -67,6 +71,32 @@ async def test_a_bystander_whom_slack_will_not_name_does_not_fail_the_run(starte
     await slack.user("dana").says("@bot look", thread=thread)
 
     assert thread.posts[-1].body == "Fine." and "U0LEE: ask @U0NOOR about it" in model.requests[-1].text
+
+
+async def test_a_refused_click_is_explained_even_where_slack_takes_no_note(started, slack, model):
+    model.will(call("add_note", order_id="ORD-1", text="late"))
+    thread = await slack.user("dana").says("@bot note that ORD-1 is late")
+    slack.standin.faults.next("chat.postEphemeral", "user_not_in_channel")
+
+    await slack.user("lee").clicks(thread.approval_card, "Approve")
+
+    assert "not an approver" in slack.user("lee").notes[-1] and "Approve" in thread.approval_card.buttons
+
+
+async def test_a_slow_command_is_acknowledged_first_and_answered_afterwards(started, slack, monkeypatch):
+    monkeypatch.setattr("bot.slack.intake.REPLY_SECONDS", 0)
+    mended = asyncio.Event()
+
+    async def slow(command):
+        await mended.wait()
+        return "Here at last."
+
+    started.running.commands.add(Subcommand("slow", "waits", slow))
+
+    assert await slack.user("dana").commands("slow", wait=False) == ""
+    mended.set()
+
+    assert await until(lambda: slack.user("dana").notes) == ["Here at last."]
 
 
 def test_one_line_that_is_too_long_for_a_block_keeps_its_start():
