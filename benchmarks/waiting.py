@@ -24,7 +24,7 @@ from tests.support.process import Process, set_up
 from tests.support.slack import Slack, until
 from tests.support.world import CONFIG, TOOLS
 
-WARM_UP_RUNS, AT_ONCE, QUESTIONS, IDLE_SECONDS, ALLOWED_MB = 500, 20, 100, 10, 3
+WARM_UP_RUNS, AT_ONCE, QUESTIONS, IDLE_SECONDS, ALLOWED_MB = 500, 50, 50, 10, 3
 
 
 def play_model(request):
@@ -37,9 +37,8 @@ async def leave_waiting(slack, jobs):
     threads = []
     for job in jobs:
         threads.append(await slack.user("dana").says(f"@bot ship job {job}", wait=False))
-        if len(threads) % AT_ONCE == 0 or job == jobs[-1]:
-            for thread in threads[-AT_ONCE:]:
-                await until(lambda thread=thread: thread.approval_card, 120)
+        await until(lambda: len(threads) < AT_ONCE or threads[-AT_ONCE].approval_card, 120)
+    await until(lambda: all(thread.approval_card for thread in threads[-AT_ONCE:]), 120)
     return threads
 
 

@@ -167,7 +167,11 @@ class Database:
                 tx.undo()
             for topic, _ in tx.signals[earlier:]:
                 self._wake_followers(topic)
-        return tx.signals
+        signals = tx.signals
+        # Work that we look for ourselves is not announced: every replica would queue for the lock, to find it taken.
+        # What we have no room for, they find when they next poll.
+        tx.signals = [signal for signal in signals if not self._followers[signal[0]]]
+        return signals
 
     def _on_remote_signal(self, topic: str, payload: str) -> None:
         self._wake_followers(topic)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import asyncpg
 
@@ -40,6 +40,9 @@ async def connect(url: str, timeout_seconds: float | None) -> asyncpg.Connection
         max_cached_statement_lifetime=0,  # for ever: there are few, and the server plans them again when it must
         server_settings=_SETTINGS,
     )
+    # asyncio allocates 256 KB for each read and then shrinks it. With so many small replies, that fragments the heap.
+    with suppress(AttributeError):
+        connection._transport.max_size = 16 * 1024
     await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_number)
     return connection
 

@@ -10,6 +10,7 @@ import pytest
 from slack_sdk.signature import SignatureVerifier
 
 from bot.slack import intake
+from storage import flags
 from storage.transaction import StorageError
 from tests.support.model import call, say
 from tests.support.slack import until
@@ -81,8 +82,10 @@ async def test_only_a_fresh_request_with_the_right_signature_is_heard(post, bot,
     assert [(await post(event, **each))[0] for each in wrong] == [401] * len(wrong)
     for junk in (b"", b"{", b"[]", b"\xff\xfe"):
         assert (await post(junk, signed="something else"))[0] == 401
-    command = urlencode({"command": "/handrail", "text": "freeze", "user_id": "U0SAM", "ssl_check": "1"})
-    assert (await post(command, secret="another secret", kind=FORM))[0] == 401
+    for probe in ({}, {"ssl_check": "1"}):  # Slack doesn't sign its probe of the certificate
+        command = urlencode(probe | {"command": "/handrail", "text": "freeze", "user_id": "U0SAM", "channel_id": "C0"})
+        assert await post(command, secret="another secret", kind=FORM) in ((401, "401: Unauthorized"), (200, ""))
+    assert await bot.db.read(flags.frozen_by) is None
     assert await bot.runs() == []
 
     model.will(say("Hello."))

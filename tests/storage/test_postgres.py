@@ -82,6 +82,17 @@ async def test_reads_writes_and_signals_go_on_after_a_restart(open_db, postgres_
     assert set(await until(is_heard)) == {"it's 100% 好"}
 
 
+async def test_only_what_a_process_does_not_see_to_itself_is_announced(open_db, postgres_url):
+    bot, other, heard = await open_db(postgres_url), await open_db(postgres_url), []
+    bot.follow("work", lambda: None)
+    for topic in ("work", "stop"):
+        other.listen(topic, heard.append)
+
+    await bot.write(lambda tx: (tx.signal("work", "a new run"), tx.signal("stop", "a run")))
+
+    assert await until(lambda: heard) == ["a run"]
+
+
 async def test_stored_times_follow_the_servers_clock(open_db, postgres_url, monkeypatch):
     db, true_time = await open_db(postgres_url), time.time
     monkeypatch.setattr(postgres.time, "time", lambda: true_time() + 3600)
