@@ -30,9 +30,10 @@ async def test_what_init_writes_runs_once_the_tokens_are_filled_in(tmp_path, sla
         text = text.replace(f"{name}=", f"{name}={keys.pop(name)}")
     (tmp_path / ".env").write_text(text, encoding="utf-8-sig", newline="\r\n")  # as Notepad saves it
     slack.standin.api.scopes -= {"files:write", "reactions:write"}  # it starts without every scope
-    process = await spawn(tmp_path, "run", HANDRAIL_PORT="0", **keys)
+    process, logged = await spawn(tmp_path, "run", HANDRAIL_PORT="0", **keys), b""
     try:
-        assert b'"ready"' in await process.stderr.readline()
+        while b'"ready"' not in (logged := logged + (line := await process.stderr.readline())):
+            assert line, logged.decode()
         model.will(say("Hello."))
         thread = await slack.user("dana").says("@bot hi")
         await until(lambda: "Hello." in thread.text, timeout=30)

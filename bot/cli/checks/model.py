@@ -19,6 +19,7 @@ async def check_models(report: Report, settings: Settings, config: Config) -> No
         return report.fault("model", "OPENAI_API_KEY is not set. Put it in .env, or set OPENAI_BASE_URL.")
     client = OpenAIModel(settings.model_api, settings.model_url, settings.model_key, config.model.timeout_seconds)
     callers = [settings.model, config.model.fallback, *(profile.model for profile in config.profiles.values())]
+    callers += [profile.candidate.model for profile in config.profiles.values() if profile.candidate]
     try:
         for name in filter(None, dict.fromkeys([*callers, config.model.summary, config.model.embeddings])):
             try:
