@@ -9,6 +9,7 @@ from bot.agent.budgets import BudgetError
 from bot.agent.chat import Chat
 from bot.agent.compaction import Compaction, calibrate, ratio_of
 from bot.agent.inputs import Inputs
+from bot.agent.versions import Versions
 from bot.gateway import stages
 from bot.gateway.calls import open_calls
 from bot.gateway.gateway import Gateway
@@ -26,13 +27,14 @@ class Loop:
         self.draining = False
         self._gateway, self._asking, self._config = gateway, asking, gateway.config
         self._masker = gateway.privacy.masker
+        self.versions = Versions(gateway.config, asking.default_model, self._masker)
         self._inputs = Inputs(gateway, chat)
         self._compaction = Compaction(gateway.config, asking, self._masker)
 
     async def advance(self, session: Session) -> Requeue | Wait | Answered | Stopped:
         """Take a run as far as it can go without people."""
         try:
-            outcome: Next = await admit(self._gateway, session) or Continue()
+            outcome: Next = await admit(self._gateway, session, self.versions) or Continue()
             if isinstance(outcome, Continue):
                 session.other_sources += stages.instructions_of(self._config, session)
             while isinstance(outcome, Continue):
