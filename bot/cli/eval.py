@@ -13,6 +13,7 @@ from bot.cli.common import ConfigOption, JsonOption, execute, load_setup
 
 if TYPE_CHECKING:
     from bot.evals.report import Report
+    from bot.evals.stage import Agent
     from bot.evals.suite import Options
 
 
@@ -27,6 +28,8 @@ def command(
     judge: Annotated[str | None, typer.Option(help="A model that scores cases which have a `judge`.")] = None,
     baseline: Annotated[Path | None, typer.Option(help="An earlier JSON report to compare with.")] = None,
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML to this file.")] = None,
+    candidate: Annotated[bool, typer.Option("--candidate", help="Run a profile's candidate.")] = False,
+    record: Annotated[bool, typer.Option("--record", help="Keep the score in the database, for promotion.")] = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -44,7 +47,7 @@ def command(
 
     options = Options(profile, repeat, pass_mark, concurrency, real_reads, judge)
     with redirect_stdout(sys.stderr):  # what the user's tools print is no part of the report
-        report = execute(_evaluate(path, config, options, baseline))
+        report = execute(_evaluate(path, config, options, baseline, candidate=candidate, record=record))
     if as_json:
         typer.echo(report.model_dump_json(indent=2))
     else:
@@ -54,8 +57,11 @@ def command(
     raise typer.Exit(0 if report.ok else 1)
 
 
-async def _evaluate(path: Path, config_path: Path | None, options: "Options", baseline: Path | None) -> "Report":
+async def _evaluate(
+    path: Path, config_path: Path | None, options: "Options", baseline: Path | None, *, candidate: bool, record: bool
+) -> "Report":
     from bot.cli.eval_output import progress_bar
+    from bot.cli.eval_versions import evaluate_version
     from bot.cli.rehearsal import open_agent, quieten
     from bot.evals.cases import load_suite
     from bot.evals.report import read_report
@@ -65,9 +71,16 @@ async def _evaluate(path: Path, config_path: Path | None, options: "Options", ba
     settings, config = load_setup(config_path)
     quieten(settings, config)
     cases, earlier = load_suite(path), baseline and read_report(baseline)
-    async with open_agent(settings, config) as agent:
+
+    async def evaluate(agent: "Agent", options: "Options") -> "Report":
         with progress_bar() as progress:
-            report = await run_suite(agent, cases, options, progress)
+            return await run_suite(agent, cases, options, progress)
+
+    async with open_agent(settings, config) as agent:
+        if candidate or record:
+            report = await evaluate_version(settings, agent, options, evaluate, candidate=candidate, record=record)
+        else:
+            report = await evaluate(agent, options)
     report.baseline = report.compare(earlier) if earlier else None
     return report
 
