@@ -38,7 +38,8 @@ async def test_what_init_writes_runs_once_the_tokens_are_filled_in(tmp_path, sla
         thread = await slack.user("dana").says("@bot hi")
         await until(lambda: "Hello." in thread.text, timeout=30)
     finally:
-        process.terminate()
+        if process.returncode is None:
+            process.terminate()
         await process.communicate()
 
 
