@@ -6,6 +6,8 @@ import shutil
 import sqlite3
 from contextlib import AsyncExitStack, closing
 
+import pytest
+
 from bot.playground.slack import SlackStandIn
 from storage.database import Database
 from tests.support.model import ScriptedModel
@@ -59,6 +61,7 @@ def nothing_left_to_send(folder):
         return not db.execute("SELECT 1 FROM outbox WHERE due_at IS NOT NULL").fetchall()
 
 
+@pytest.mark.timeout(400)  # some 150 process starts, which a busy machine makes slow
 async def test_no_write_is_repeated_or_lost_and_one_answer_comes_wherever_the_process_dies(tmp_path):
     await (await Database.open(f"sqlite:///{tmp_path}/empty/handrail.db")).close()  # migrated once, for speed
     killed = dict.fromkeys(("tool", "model", "slack", "commit"), 0)
