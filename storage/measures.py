@@ -46,6 +46,11 @@ class Measure:
     def text(self) -> str:
         return show(self.value, self.unit)
 
+    @property
+    def sample_text(self) -> str:
+        noun = self.of if self.sample != 1 else self.of.replace("ies", "ys")[:-1]
+        return f"{'of' if self.unit == 'share' else 'over'} {self.sample:,} {noun}"
+
 
 def show(value: float | None, unit: Unit) -> str:
     if value is None:
@@ -60,14 +65,18 @@ def show(value: float | None, unit: Unit) -> str:
 async def measure(db: Database, which: Filter | None = None) -> dict[str, Measure]:
     """Every measure by name, including runs that ended a moment ago."""
     await tallies.catch_up(db)
-    chosen = which or Filter()
-    return await db.scan(lambda tx: define(total(series(tx, chosen, _END_OF_TIME)), latencies(tx, chosen)))
+    return await db.scan(lambda tx: of_runs(tx, which or Filter()))
+
+
+def of_runs(tx: Transaction, which: Filter) -> dict[str, Measure]:
+    return define(total(series(tx, which, _END_OF_TIME)), latencies(tx, which))
+
+
+def ratio(label: str, part: float, whole: int, of: str, meaning: str, unit: Unit = "share") -> Measure:
+    return Measure(label, unit, part / whole if whole else None, whole, of, meaning)
 
 
 def define(t: Tally, seconds: list[float]) -> dict[str, Measure]:
-    def ratio(label: str, part: float, whole: int, of: str, meaning: str, unit: Unit = "share") -> Measure:
-        return Measure(label, unit, part / whole if whole else None, whole, of, meaning)
-
     def percentile(label: str, share: float) -> Measure:
         value = seconds[math.ceil(share * len(seconds)) - 1] if seconds else None
         meaning = f"Working time of the latest {LATENCY_SAMPLE:,} runs. Waits and approved writes don't count."

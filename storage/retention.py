@@ -23,8 +23,12 @@ _STALE_INCOMING = f"ts < :before_ts AND NOT EXISTS (SELECT 1 FROM threads WHERE 
 _STALE_POST = f"""due_at IS NULL AND owner IS NULL AND created_at < :before AND NOT EXISTS (
     SELECT 1 FROM threads
     WHERE threads.id = coalesce(outbox.thread, (SELECT thread FROM runs WHERE runs.id = outbox.run)) AND {_LIVE})"""
-# Each is a table, its key, and which of its rows may go.
-_ROWS = (("inbox", ("channel", "ts"), _STALE_INCOMING), ("outbox", ("id",), _STALE_POST))
+# Each is a table, its key, which of its rows are stale, and what is done to them.
+_ROWS = (
+    ("inbox", ("channel", "ts"), _STALE_INCOMING, "DELETE FROM inbox"),
+    ("outbox", ("id",), _STALE_POST, "DELETE FROM outbox"),
+    ("feedback", ("run", "voter"), "note <> '' AND at < :before", "UPDATE feedback SET note = ''"),
+)
 
 
 def is_pruned(tx: Transaction, run: Run) -> bool:
@@ -38,8 +42,8 @@ async def prune(db: Database, age_seconds: float) -> int:
     """
     before = db.clock.now() - age_seconds
     cutoff = {"before": before, "before_ts": f"{max(before, 0):017.6f}"}  # Slack's times sort as text
-    for table, key, stale in _ROWS:
-        delete = f"DELETE FROM {table} WHERE {' AND '.join(f'{name} = :{name}' for name in key)} AND {stale}"
+    for table, key, stale, removal in _ROWS:
+        delete = f"{removal} WHERE {' AND '.join(f'{name} = :{name}' for name in key)} AND {stale}"
         while rows := await db.scan(partial(_find, table, key, stale, cutoff)):
             for start in range(0, len(rows), BATCH_ROWS):
                 await db.write(partial(_delete, delete, rows[start : start + BATCH_ROWS]))

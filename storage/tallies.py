@@ -6,7 +6,7 @@ Counting follows the event log from a stored position, so it costs a run nothing
 from collections import defaultdict
 from dataclasses import dataclass, fields
 
-from storage import events, flags
+from storage import events, feedback, flags
 from storage.database import Database
 from storage.records import Event, Run
 from storage.states import Outcome, RunState, WriteState
@@ -113,6 +113,8 @@ def _count_batch(tx: Transaction) -> int:
     where = """id IN (SELECT run FROM events WHERE id > :first AND id <= :last AND kind = 'ended')
                AND ended_at IS NOT NULL"""
     for run in tx.select(Run, where, first=first, last=last):
-        add(tx, run, events.of_run(tx, run.id))
+        add(tx, run, happened := events.of_run(tx, run.id))
+        if run.state is RunState.FAILED or run.extensions:
+            feedback.review(tx, run, happened)
     flags.put(tx, _POSITION, str(last))
     return last

@@ -8,7 +8,7 @@ from bot.gateway.session import Session
 from storage.states import Outcome
 
 
-async def admit(gateway: Gateway, session: Session, versions: Versions | None = None) -> Stopped | None:
+async def admit(gateway: Gateway, session: Session, versions: Versions) -> Stopped | None:
     config, rights, run = gateway.config, gateway.rights, session.run
     channel = await rights.directory.channel(run.channel)
     if channel.is_shared and not config.access.shared_channels:
@@ -18,11 +18,9 @@ async def admit(gateway: Gateway, session: Session, versions: Versions | None = 
         return Stopped(Outcome.REFUSED, "Sorry, you are not allowed to ask me.")
     is_new = not run.profile
     run.profile = config.profile_name_for(channel.id, channel.name)
-    session.profile = config.profile(run.profile)
-    if versions:
-        version = await versions.for_thread(session)
-        run.release = run.release or version.id  # a run that a rollback moves still counts for the version it began on
-        session.profile = session.profile.model_copy(update=version.content)
+    version = await versions.for_thread(session)
+    run.release = run.release or version.id  # a run that a rollback moves still counts for the version it began on
+    session.profile = config.profile(run.profile).model_copy(update=version.content)
     session.budget = budget_of(config, session)
     session.permitted = await gateway.catalog.permitted(run.profile, run.requester, rights)
     run.report["budget"] = [session.budget.steps, session.budget.tokens, session.budget.seconds]

@@ -8,6 +8,7 @@ from storage.states import Outcome
 from tools.contract import Json
 
 _GO_ON = "To go on, an approver can press Extend, or you can ask me here to continue."
+_BUTTONS = {"Details": "details", "👍": "thumb_up", "👎": "thumb_down"}
 
 
 def view(run: Run, extensions: int, entries: list[Entry], trace_url: str) -> list[Part]:
@@ -26,7 +27,7 @@ def view(run: Run, extensions: int, entries: list[Entry], trace_url: str) -> lis
     if caveats := _caveats(run.report):
         closing.append(context(caveats))
     closing.append(context(summary_line(run, entries, trace_url)))
-    buttons = [button("Details", "details", run.id)]
+    buttons = [button(label, action, run.id) for label, action in _BUTTONS.items()]
     if run.outcome == Outcome.BUDGET:
         buttons.insert(0, button("Extend", "extend", f"{run.id} {extensions}", "primary"))
     parts[-1] = Part([*parts[-1].blocks, *closing, actions(*buttons)], parts[-1].text)

@@ -1,0 +1,44 @@
+"""👍 and 👎 under an answer. The click is the vote; the form that it opens takes a note."""
+
+from functools import partial
+
+from bot.config.schema import Config
+from bot.gateway.personal import Tokenizer
+from bot.slack.clicks import Click, Clicks
+from bot.slack.views.blocks import modal, section, text_input
+from storage import feedback, flags
+from storage.database import Database
+from storage.transaction import Transaction
+
+NOT_YOURS = "Feedback is for members of this workspace who are in the channel."
+
+
+class Thumbs:
+    def __init__(self, db: Database, config: Config, clicks: Clicks) -> None:
+        self._db, self._config, self._clicks = db, config, clicks
+        for action, up in (("thumb_up", True), ("thumb_down", False)):
+            clicks.buttons[action] = partial(self._press, action, up)
+            clicks.modals[action] = partial(self._vote, up)
+
+    async def _press(self, action: str, up: bool, click: Click) -> str | None:
+        if refusal := await self._vote(up, click):
+            return refusal
+        blocks = [
+            section(f"Thanks, your {'👍' if up else '👎'} is counted."),
+            text_input("Note", "The bot's admins see it, with your name.", multiline=True, optional=True),
+        ]
+        await self._clicks.open(click, modal("Feedback", blocks, callback=action, submit="Send", subject=click.subject))
+        return None
+
+    async def _vote(self, up: bool, click: Click) -> str | None:
+        if (run := await self._clicks.visible_run(click.subject, click.user)) is None:
+            return NOT_YOURS
+        profile = self._config.profile(run.profile)
+
+        def store(tx: Transaction) -> None:
+            # Secrets were masked on arrival.
+            personal = Tokenizer(flags.secret_key(tx).encode(), profile.personal_data, profile.personal_fields)
+            feedback.vote(tx, run.id, click.user, up=up, note=personal.hide(click.answer.strip(), {}))
+
+        await self._db.write(store)
+        return None

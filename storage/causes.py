@@ -1,0 +1,63 @@
+"""Why a run went badly, as far as its record shows. No model is asked."""
+
+from enum import StrEnum, auto
+
+from storage.records import Event, Json, Run
+from storage.states import Outcome
+
+
+class Cause(StrEnum):
+    TOOL = auto()
+    ARGUMENTS = auto()
+    CONTEXT = auto()
+    PERMISSION = auto()
+    BUDGET = auto()
+    MODEL = auto()
+    SYSTEM = auto()  # Handrail itself, or Slack
+
+
+_OF_OUTCOME = {
+    Outcome.BUDGET: Cause.BUDGET,
+    Outcome.MODEL: Cause.MODEL,
+    Outcome.INTERRUPTED: Cause.SYSTEM,
+    Outcome.ERROR: Cause.SYSTEM,
+}
+_OF_CODE = {
+    **dict.fromkeys(("NOT_AUTHORIZED", "TOOL_NOT_AVAILABLE", "READS_ONLY", "READ_ONLY"), Cause.PERMISSION),
+    **dict.fromkeys(("FORBIDDEN", "PERMISSION_DENIED", "REJECTED", "EXPIRED"), Cause.PERMISSION),
+    **dict.fromkeys(("INVALID_ARGUMENTS", "INVALID_SQL", "BAD_QUERY"), Cause.ARGUMENTS),
+    **dict.fromkeys(("UNKNOWN_IDENTIFIER", "UNKNOWN_TOKEN"), Cause.CONTEXT),
+    **dict.fromkeys(("WRONG_STAGE", "NOT_IN_PLAN", "TOO_MANY_CALLS", "ONE_AT_A_TIME"), Cause.MODEL),
+    "BROKEN_SCHEMA": Cause.TOOL,
+}
+
+
+def classify(run: Run, happened: list[Event]) -> tuple[Cause, str]:
+    """The cause, and what points to it."""
+    if run.outcome == Outcome.MODEL:
+        fault = next((event.data["fault"] for event in reversed(happened) if event.kind == "model_failed"), "failed")
+        return Cause.CONTEXT if fault == "overflow" else Cause.MODEL, f"model call: {fault}"
+    if run.outcome in _OF_OUTCOME:
+        return _OF_OUTCOME[Outcome(run.outcome)], f"ended: {run.outcome}"
+    if call := _last_unmended_failure(happened):
+        otherwise = Cause.ARGUMENTS if call.get("refused") else Cause.TOOL
+        return _OF_CODE.get(call["code"], otherwise), f"{call['tool']}: {call['code'][:64]}"
+    if run.outcome == Outcome.TOOL:
+        return Cause.TOOL, "ended: tool"
+    if run.outcome == Outcome.LOOP:
+        return Cause.MODEL, "repeated itself"
+    if run.report.get("unread") or run.report.get("stale_reads"):
+        return Cause.CONTEXT, "a file went unread, or data was stale"
+    return Cause.MODEL, "nothing else failed"
+
+
+def _last_unmended_failure(happened: list[Event]) -> Json | None:
+    """A failure is mended where a later step calls the same tool, and that works."""
+    worked_at: dict[str, int] = {}
+    for call in (event.data for event in reversed(happened) if event.kind == "call"):
+        step = call.get("step", -1)  # a sub-agent's calls name none
+        if not call.get("code"):
+            worked_at.setdefault(call["tool"], step)
+        elif call["code"] != "WITHDRAWN" and worked_at.get(call["tool"], step) <= step:
+            return call
+    return None

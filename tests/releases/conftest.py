@@ -1,0 +1,8 @@
+import pytest
+
+from tests.web.conftest import get, shop  # noqa: F401
+
+
+@pytest.fixture
+def page_url(bot):
+    return lambda path: bot.running.links.dashboard().replace("?", f"/{path}?")
