@@ -82,7 +82,7 @@ def publish(tx: Transaction, own: Version, candidate: Version | None, share: flo
     """Take in a profile as config has it. Only an edit changes what serves, so a restart undoes no command."""
     keep(tx, *filter(None, (own, candidate)))
     if (release := of_profile(tx, own.profile)) is None:
-        tx.insert(release := Release(own.profile, own.id, own.id))
+        tx.insert(release := Release(own.profile, own.id, own.id, since=tx.now))
     if own.id not in (release.configured, release.serving):
         _take_edit(tx, release, own.id)
     named = candidate.id if candidate else None

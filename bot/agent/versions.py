@@ -32,8 +32,10 @@ class Versions:
 
     def candidate(self, name: str) -> Version | None:
         profile = self._config.profile(name)
-        changes = profile.candidate and profile.candidate.model_dump(include=VERSIONED, exclude_none=True)
-        return None if changes is None else self._version_of(name, profile.model_copy(update=changes))
+        if profile.candidate is None:
+            return None
+        changes = profile.candidate.model_dump(include=VERSIONED, exclude_none=True)
+        return self._version_of(name, profile.model_copy(update=changes))
 
     def follow(self, tx: Transaction) -> None:
         """Done on the slow tick, so that a run needs no query to learn its version."""

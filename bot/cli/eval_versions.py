@@ -58,8 +58,10 @@ def _only_profile(config: Config) -> str:
 
 
 def _running(agent: Agent, version: Version) -> Agent:
-    config, name = agent.config, version.profile
+    # With a fallback, another model could earn this version's score.
+    config = changed(agent.config, model=agent.config.model.model_copy(update={"fallback": None}))
+    name = version.profile
     if name not in config.profiles:  # the default profile has nothing of its own but its model
-        return dataclasses.replace(agent, model_name=version.content["model"])
+        return dataclasses.replace(agent, config=config, model_name=version.content["model"])
     profiles = config.profiles | {name: config.profiles[name].model_copy(update=version.content)}
     return dataclasses.replace(agent, config=changed(config, profiles=profiles))

@@ -36,6 +36,14 @@ def ask(slack, model):
     return ask
 
 
+def project(bot, model, config):
+    """The real command, in the bot's folder."""
+    (bot.folder / "handrail.toml").write_text(PEOPLE + config)
+    (bot.folder / "cases.yaml").write_text("- {name: greets, ask: hello, expect: {state: completed}}")
+    environment = {"HANDRAIL_MODEL": "scripted", "OPENAI_BASE_URL": model.url}
+    return partial(handrail, bot.folder, HANDRAIL_DATABASE_URL=bot.database_url, **environment)
+
+
 async def state(bot):
     return await bot.db.read(lambda tx: releases.of_profile(tx, "ops"))
 
@@ -61,10 +69,7 @@ async def test_a_faulty_candidate_fails_the_gate_is_flagged_and_is_rolled_back_w
     bot, slack, model, ask, get, page_url
 ):
     config = PROFILE.format("careful") + CANDIDATE.format("broken", 0.5)
-    (bot.folder / "handrail.toml").write_text(PEOPLE + config)
-    (bot.folder / "cases.yaml").write_text("- {name: greets, ask: hello, expect: {state: completed}}")
-    environment = {"HANDRAIL_MODEL": "scripted", "OPENAI_BASE_URL": model.url}
-    cli = partial(handrail, bot.folder, HANDRAIL_DATABASE_URL=bot.database_url, **environment)
+    cli = project(bot, model, config)
     await bot.start(config)
     candidate = (await state(bot)).candidate
 
@@ -139,6 +144,17 @@ async def test_promotion_needs_the_pass_mark_and_the_current_score_on_the_same_s
     await command(bot, release_commands.promote)
     await bot.restart()
     assert [(await ask(thread))[1] for thread in (old, None)] == ["careful", "bold"]
+
+
+async def test_a_recorded_eval_scores_the_version_that_serves_and_no_fallback_helps_it(bot, model):
+    config = '[model]\nfallback = "spare"\n' + ON_TRIAL
+    await bot.start(config)
+    await promote(bot)
+    model.always(lambda request: say("Hello.") if request.body["model"] == "spare" else fail(400))
+
+    code, _, said = await project(bot, model, config)("eval", "cases.yaml", "--record")
+    assert code == 1 and f"Recorded 0 of 1 for version {(await state(bot)).candidate}" in said
+    assert model.requests[-1].messages[0]["content"].endswith("Be bold.")
 
 
 async def test_a_promotion_is_rolled_back_on_every_replica_even_once_it_is_copied_into_config(bot, slack, model, ask):
