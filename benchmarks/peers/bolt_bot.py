@@ -1,6 +1,7 @@
 """What the peers share: a Bolt app that posts the same messages as Handrail, and does nothing else."""
 
 import asyncio
+import gc
 import json
 import os
 import signal
@@ -67,6 +68,8 @@ async def serve(turn):
 
         handler, stop = AsyncSocketModeHandler(app, os.environ["SLACK_APP_TOKEN"]), asyncio.Event()
         await handler.connect_async()
+        gc.freeze()  # both as Handrail does
+        gc.set_threshold(20_000)
         print(json.dumps({"event": "ready"}), flush=True)
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
         await stop.wait()

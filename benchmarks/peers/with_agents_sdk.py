@@ -1,7 +1,6 @@
 """Bolt with the OpenAI Agents SDK: a SQLite session, and its compaction."""
 
 import asyncio
-import gc
 import os
 from contextlib import closing
 
@@ -34,7 +33,6 @@ async def main():
                 )
             return (await agents.Runner.run(agent, text, session=session)).final_output
 
-    gc.freeze()
     await serve(turn)
 
 

@@ -1,7 +1,6 @@
 """Bolt with LangGraph: SQLite checkpoints in a delta channel, and its summarising middleware."""
 
 import asyncio
-import gc
 import os
 from typing import Annotated
 
@@ -36,7 +35,6 @@ async def main():
             config = {"configurable": {"thread_id": thread}}
             return (await agent.ainvoke(message, config, durability=os.environ["DURABILITY"]))["messages"][-1].content
 
-        gc.freeze()
         await serve(turn)
 
 

@@ -13,6 +13,7 @@ from bot.gateway.offer import Offer, offer_for, shared_id
 from bot.gateway.results import iso, to_json
 from bot.gateway.session import Session
 from bot.gateway.tokens import estimate_tokens
+from bot.models.history import History
 from bot.models.interface import Request
 from storage.records import Entry
 from tools.contract import Json
@@ -47,9 +48,9 @@ def conversation_tokens(session: Session) -> int:
 def request_for(session: Session, frame: Frame, model: str) -> Request:
     messages = transcript.assemble(session.thread.summary.get("text"), session.messages, frame.tail)
     profile = session.profile
-    return Request(
-        model, frame.instructions, messages, frame.offer.schemas, profile.temperature, profile.max_output_tokens
-    )
+    sampling = (profile.temperature, profile.max_output_tokens)
+    history = session.scratch.setdefault("history", History())
+    return Request(model, frame.instructions, messages, frame.offer.schemas, *sampling, history)
 
 
 def references(session: Session, frame: Frame) -> Json:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+GC_THRESHOLD = 20_000  # Python's 700 has each run's objects searched many times over in their short lives
+
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="Instead of ./handrail.toml.", show_default=False)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -63,6 +65,7 @@ async def until_stopped() -> None:
     import signal
 
     gc.freeze()  # all that start-up made lives on, and need not be searched for garbage again
+    gc.set_threshold(GC_THRESHOLD)
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     signals = (signal.SIGINT, signal.SIGTERM)
     for number in signals:

@@ -1,10 +1,9 @@
 """Trying again with backoff, and leaving alone what keeps failing."""
 
+import asyncio
 import random
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
-
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
 from storage.clock import Clock
 
@@ -18,26 +17,19 @@ LONGEST_WAIT_SECONDS = 60  # a longer Retry-After means that it is down
 async def with_retries(
     attempt: Callable[[], Awaitable[T]], is_passing: Callable[[BaseException], bool], attempts: int = ATTEMPTS
 ) -> T:
-    retrying = AsyncRetrying(
-        stop=stop_after_attempt(attempts),
-        retry=retry_if_exception(lambda error: is_passing(error) and _retry_after(error) <= LONGEST_WAIT_SECONDS),
-        wait=_backoff,
-        reraise=True,
-    )
-
-    async def once() -> T:  # tenacity only awaits what it can see is a coroutine function
-        return await attempt()
-
-    return await retrying(once)
+    for failures in range(1, attempts):
+        try:
+            return await attempt()
+        except Exception as error:
+            asked_seconds = getattr(error, "retry_after_seconds", None) or 0.0
+            if not is_passing(error) or asked_seconds > LONGEST_WAIT_SECONDS:
+                raise
+        await asyncio.sleep(_backoff(failures, asked_seconds))
+    return await attempt()
 
 
-def _retry_after(error: BaseException | None) -> float:
-    return getattr(error, "retry_after_seconds", None) or 0.0
-
-
-def _backoff(state: RetryCallState) -> float:
-    jittered = BACKOFF_SECONDS * 3.0 ** (state.attempt_number - 1) * random.uniform(0.5, 1.5)
-    return jittered + _retry_after(state.outcome.exception() if state.outcome else None)
+def _backoff(failures: int, asked_seconds: float) -> float:
+    return asked_seconds + BACKOFF_SECONDS * 3.0 ** (failures - 1) * random.uniform(0.5, 1.5)
 
 
 class Breaker:

@@ -1,5 +1,7 @@
 """The wire format of Chat Completions."""
 
+from collections.abc import Sequence
+
 from bot.models.interface import Reply, Request
 from bot.models.replies import RESPONSES_STATE, sendable, text_of, tidy_calls, usage_of, vetted
 from tools.contract import Json
@@ -11,7 +13,7 @@ _NOT_KEPT = frozenset({"annotations", "audio", "function_call", "refusal", "tool
 
 
 def encode(request: Request) -> Json:
-    messages = [_assistant(message) if message["role"] == "assistant" else message for message in request.messages]
+    messages = request.history.serialised(PATH, request.messages, _items)
     body: Json = {"model": request.model}
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]  # not strict by default
@@ -22,6 +24,10 @@ def encode(request: Request) -> Json:
     # Last, so that a request's bytes begin as the previous one's did.
     body["messages"] = [{"role": "system", "content": request.instructions}, *messages]
     return body
+
+
+def _items(messages: Sequence[Json]) -> list[Json]:
+    return [_assistant(message) if message["role"] == "assistant" else message for message in messages]
 
 
 def _assistant(message: Json) -> Json:

@@ -81,7 +81,7 @@ class OpenAIModel:
                     refused.add(name)
                 elif "invalid_encrypted_content" in error.detail and "input" in body.keys() - mended:
                     mended.add("input")
-                    body["input"] = responses.without_reasoning(body["input"])
+                    body["input"] = responses.without_reasoning(loads(dumps(body["input"]).decode()))
                 else:
                     raise
             else:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 import orjson
@@ -13,7 +14,7 @@ def dumps(value: Any) -> bytes:
     try:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:  # half an emoji, or an integer past 64 bits
-        return json.dumps(_scrub(value)).encode()
+        return orjson.dumps(_scrub(value, _as_digits))
 
 
 def loads(text: str) -> Any:
@@ -25,11 +26,17 @@ def loads(text: str) -> Any:
     return _scrub(value) if "\\u0000" in text else value
 
 
-def _scrub(value: Any) -> Any:
+def _as_digits(number: int) -> orjson.Fragment:
+    return orjson.Fragment(str(number))
+
+
+def _scrub(value: Any, of_integer: Callable[[int], Any] = int) -> Any:
+    if type(value) is int:
+        return of_integer(value)
     if isinstance(value, str):
         return _UNSTORABLE.sub("\ufffd", value)
     if isinstance(value, dict):
-        return {_scrub(key): _scrub(item) for key, item in value.items()}
+        return {_scrub(key): _scrub(item, of_integer) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_scrub(item) for item in value]
+        return [_scrub(item, of_integer) for item in value]
     return value

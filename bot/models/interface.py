@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
+from bot.models.history import History
 from tools.contract import Json
 
 
@@ -22,6 +23,7 @@ class Request:
     tools: Sequence[Json] = ()  # each {"name", "description", "parameters"}
     temperature: float | None = None  # left out where the model refuses it
     max_output_tokens: int | None = None
+    history: History = field(default_factory=History, compare=False, repr=False)  # shared by the steps of a run
 
 
 @dataclass(slots=True)

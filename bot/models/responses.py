@@ -1,5 +1,8 @@
 """The wire format of the Responses API. Nothing is stored at the provider, so its reasoning travels with the thread."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from bot.models.interface import Reply, Request
 from bot.models.replies import RESPONSES_STATE, sendable, text_of, tidy_calls, usage_of, vetted
 from tools.contract import Json
@@ -8,16 +11,7 @@ PATH = "/responses"
 
 
 def encode(request: Request) -> Json:
-    items: list[Json] = []
-    for message in request.messages:
-        content = message.get("content")
-        if message["role"] == "assistant":
-            items += _assistant(message, request.model)
-        elif message["role"] == "tool":
-            items.append({"type": "function_call_output", "call_id": message["tool_call_id"], "output": content})
-        else:
-            parts = [_part(part) for part in content] if isinstance(content, list) else content
-            items.append({"role": message["role"], "content": parts})
+    items = request.history.serialised(PATH + request.model, request.messages, partial(_items, request.model))
     body: Json = {
         "model": request.model,
         "instructions": request.instructions,
@@ -32,6 +26,20 @@ def encode(request: Request) -> Json:
         body["max_output_tokens"] = request.max_output_tokens
     body["input"] = items  # last, so that a request's bytes begin as the previous one's did
     return body
+
+
+def _items(model: str, messages: Sequence[Json]) -> list[Json]:
+    items: list[Json] = []
+    for message in messages:
+        content = message.get("content")
+        if message["role"] == "assistant":
+            items += _assistant(message, model)
+        elif message["role"] == "tool":
+            items.append({"type": "function_call_output", "call_id": message["tool_call_id"], "output": content})
+        else:
+            parts = [_part(part) for part in content] if isinstance(content, list) else content
+            items.append({"role": message["role"], "content": parts})
+    return items
 
 
 def _part(part: Json) -> Json:

@@ -13,7 +13,7 @@ HAND_OFF = '[profiles.all]\nchannels = ["*", "dm"]\nescalate_to = ["S0ONCALL"]'
 def waits(monkeypatch):
     """The waits that were asked for. None is really waited."""
     asked, backoff = [], retries._backoff
-    monkeypatch.setattr(retries, "_backoff", lambda state: asked.append(backoff(state)) or 0)
+    monkeypatch.setattr(retries, "_backoff", lambda *terms: asked.append(backoff(*terms)) or 0)
     return asked
 
 
