@@ -1,5 +1,7 @@
 """Checking an answer's identifiers and figures against what the thread has seen."""
 
+import re
+
 from bot.agent.prompt import as_data
 from bot.gateway import provenance
 from bot.gateway.appearance import absent
@@ -8,6 +10,12 @@ from bot.gateway.session import Session
 from tools.contract import Tool
 
 MOST_CHECKED = 100
+# "Your order number (e.g. ORD-12345)" shows a format, and claims nothing.
+_SAMPLE = re.compile(
+    r"(?:e\.g\.|for example|looks? like|something like|format(?: is| of)?|例如|比如)"
+    r"\W{0,4}[A-Za-z_-]{0,20}(?:123|000)\w*",
+    re.IGNORECASE,
+)
 
 
 async def needs_correction(session: Session, answer: str) -> bool:
@@ -16,7 +24,8 @@ async def needs_correction(session: Session, answer: str) -> bool:
         return False  # with no systems or files to look at, an answer can only be general knowledge
     run = session.run
     proposed = [entry.arguments for entry in session.recent_writes]  # an answer may name what was not created
-    unsourced = await provenance.unseen(session, absent(identifiers_in_text(answer)[:MOST_CHECKED], proposed))
+    named = identifiers_in_text(_SAMPLE.sub(" ", answer))[:MOST_CHECKED]
+    unsourced = await provenance.unseen(session, absent(named, proposed))
     if unsourced and not run.notes.get("corrected") and run.steps < session.budget.steps:
         run.notes["corrected"] = True
         session.record("guard", body=", ".join(unsourced), code="UNGROUNDED_IDENTIFIER", action="corrected")

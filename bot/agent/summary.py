@@ -1,13 +1,12 @@
 """What the rolling summary says: the model's account, and what code keeps in case that drops things."""
 
-import json
 import re
 from collections.abc import Iterable
 
 from bot.gateway.appearance import absent
 from bot.gateway.calls import calls_of
 from bot.gateway.identifiers import identifiers_in_text
-from bot.gateway.provenance import text_of
+from bot.gateway.provenance import said, text_of
 from bot.gateway.tokens import estimate_tokens
 from storage.records import Message
 from tools.contract import Json
@@ -85,7 +84,7 @@ def compose(earlier: Json, account: str | None, messages: list[Message], max_tok
 
 def _quotes(messages: list[Message], *, opening: bool) -> Iterable[str]:
     """The thread's opening request, and what sounds like a constraint or a correction: "!" before the sure, or "?"."""
-    for text in _said(messages):
+    for text in said(messages):
         if opening:
             opening = False
             yield "!" + " ".join(text[:_LONGEST_QUOTE].split())
@@ -98,19 +97,6 @@ def _quotes(messages: list[Message], *, opening: bool) -> Iterable[str]:
                 start = max(min(sign.start() - _LONGEST_QUOTE // 2, len(quote) - _LONGEST_QUOTE), 0)
                 is_sure = sure and not sentence.endswith(("?", "？"))
                 yield ("!" if is_sure else "?") + quote[start : start + _LONGEST_QUOTE]
-
-
-def _said(messages: list[Message]) -> Iterable[str]:
-    """By those who may ask. Context, alerts and files bind nobody."""
-    questions: list[int] = []
-    for message in messages:
-        text = text_of(message)
-        if message.role == "assistant":
-            questions = [call.position for call in calls_of(message) if call.name == "ask_user"]
-        elif message.role == "tool" and message.position in questions:
-            yield str(json.loads(text).get("data", ""))
-        elif message.role == "user" and message.is_source and not text.startswith("<"):
-            yield text.partition("<attachment>")[0]
 
 
 def _fit_quotes(quotes: list[str], max_tokens: int) -> list[str]:

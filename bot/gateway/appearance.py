@@ -15,8 +15,10 @@ _STARTS = re.compile(
 _ENDS = re.compile(r"(?![a-z0-9])(?!(?<=\d)\.\d)")
 _ENDS_NUMBER = re.compile(r"(?:\.0++)?(?:[nmu]?s|[mhdkx]|[kmgt]i?b?)?(?![a-z0-9]|\.\d)")
 _ENDS_DECIMAL = re.compile("0*+" + _ENDS_NUMBER.pattern)
+_ENDS_LONG_NUMBER = re.compile(r"[0-9a-f]{20}|" + _ENDS_NUMBER.pattern)  # one short hash in 27 is all digits
 _ENDS_HASH = re.compile(r"[0-9a-f]{20}|(?![a-z0-9])")
 _ANYWHERE = re.compile("")
+_PREFIXED_NUMBER = re.compile(r"#?([A-Z]{1,10})[-_]?(\d{3,20})")
 
 
 def appears(value: str, source: str) -> bool:
@@ -31,6 +33,14 @@ def absent(values: Iterable[str], sources: Iterable[str]) -> list[str]:
         if not missing:
             break
     return list(missing)
+
+
+def is_abbreviated_in(value: str, text: str) -> bool:
+    """People say "order 1042" for ORD-1042. A sum of money, or a part of a date or of another id, is not that."""
+    if not (parts := _PREFIXED_NUMBER.fullmatch(value)) or parts[2] not in text:
+        return False
+    number = rf"(?<![\w$€£¥.,/-])(?<!\d:)(?:{parts[1]}[-_]?)?{parts[2]}(?![\w%]|[-.,/:]\d)"
+    return bool(re.search(number, text, re.ASCII | re.IGNORECASE))
 
 
 def _stands(value: str, source: str) -> bool:
@@ -75,6 +85,8 @@ def _spellings(value: str) -> set[str]:
 
 
 def _ending(spelling: str) -> re.Pattern[str]:
+    if len(spelling) >= 7 and spelling.isdigit():
+        return _ENDS_LONG_NUMBER
     if spelling.replace(",", "").replace(".", "", 1).isdigit():
         return _ENDS_DECIMAL if "." in spelling else _ENDS_NUMBER
     if _SHORT_HASH.fullmatch(spelling):

@@ -21,7 +21,10 @@ def _any_of(words: str) -> frozenset[str]:
 # Parameters are judged by the last word of their name.
 _ID = _any_of("id uuid guid arn sku sha pid email iban")
 _NUMBER = _any_of("number no num")
-_COUNTED = _any_of("page line row column step attempt phone mobile card house street port max min total sequence")
+_COUNTED = _any_of(
+    "page line row column step attempt phone mobile card house street port max min total sequence"
+    " day week month quarter year replica retry top per"
+)
 _THING = _any_of(
     "pod service deployment host hostname node cluster instance container namespace queue topic bucket database table"
     " repo repository branch commit revision version release job project channel user username assignee"
@@ -31,7 +34,7 @@ _COMPOSED = _any_of(
     "query q sql promql jql expr expression filter selector pattern regex glob search keyword term command cmd script"
     " text message body content title subject summary description reason note comment thought question answer prompt"
     " date time timestamp at since until duration window interval cron schedule amount price format encoding"
-    " password nonce type unit locale model metric field"
+    " password nonce type unit locale model metric field period color colour"
 )
 _MADE_UP = _any_of("idempotency dedup dedupe")
 _NAME = _any_of("name slug key label tag alias path file filename")
@@ -40,11 +43,13 @@ _CREATED_BY = {
     **dict.fromkeys(["set", "add"], _any_of("key label")),
     **dict.fromkeys(["rename", "copy", "move", "clone"], _any_of("to destination dest target")),
 }
+_CODED = _any_of("code coupon voucher discount promo promotion")
 _LINKING = _any_of("to for from in on with by")
 
 _NAME_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+")
 _SEPARATOR = re.compile(r", ?")
 _RELATIVE = _any_of("me self all any none null default primary current latest last previous head auto root *")
+_DURATION = re.compile(r"\d+(?:ms|[smhdw])")
 _DATE_FORMATS = ("date", "date-time", "time", "duration")
 
 
@@ -118,6 +123,8 @@ def _identifiers(tool: Tool, name: str, text: str, is_nested: bool) -> list[str]
     for value in values:
         if value.lower() in _RELATIVE or value in ("0", "-1") or "*" in value:
             continue
+        if role is _Role.THING and _DURATION.fullmatch(value):  # a `bucket` of five minutes
+            continue
         # A guess at "checkout-api" costs a read nothing, and the result says whether it was right.
         is_specific = any(map(str.isdigit, value)) or (writes and ("-" in value or "_" in value))
         if role is _Role.ID or (role is _Role.THING and is_specific and not any(sign in value for sign in "/:~^")):
@@ -135,7 +142,7 @@ def _words(name: str) -> list[str]:
 def _role(parameter: str, write_tool: str, is_nested: bool) -> _Role:
     words = _words(parameter) or [""]
     last = words[-1]
-    if "timezone" in "".join(words):
+    if "timezone" in "".join(words) or words[-2:] == ["api", "version"]:
         return _Role.FREE
     if last in _COMPOSED or _MADE_UP.intersection(words) or (last in _NUMBER and _COUNTED.intersection(words)):
         return _Role.FREE
@@ -160,5 +167,5 @@ def _is_created(words: list[str], tool_words: list[str], is_nested: bool) -> boo
     if verb not in ("create", "new", "make", "register", "tag") or is_nested:
         return False
     return words in ([noun], [noun, "name"], [noun, "key"], [noun, "id"], ["id"], ["tag", "name"]) or (
-        words == ["version"] and noun in ("release", "tag")
+        (words == ["version"] and noun in ("release", "tag")) or (words[-1] == "code" and noun in _CODED)
     )

@@ -1,10 +1,12 @@
 """Whether an identifier came from somewhere other than the model."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Iterable
 from functools import partial
 
-from bot.gateway.appearance import absent, search_key
+from bot.gateway.appearance import absent, is_abbreviated_in, search_key
+from bot.gateway.calls import calls_of
 from bot.gateway.offer import offer_of
 from bot.gateway.session import Session
 from storage import threads, workspace
@@ -30,7 +32,10 @@ async def unseen(session: Session, values: Iterable[str]) -> list[str]:
 
 def not_at_hand(session: Session, values: Iterable[str]) -> list[str]:
     """The same, but only by what is in memory."""
-    return absent(values, _at_hand(session))
+    if missing := absent(values, _at_hand(session)):
+        words = "\n".join(said(session.messages))
+        missing = [value for value in missing if not is_abbreviated_in(value, words)]
+    return missing
 
 
 async def stored_messages(session: Session, keys: list[str]) -> AsyncIterator[list[Message]]:
@@ -47,6 +52,19 @@ async def stored_messages(session: Session, keys: list[str]) -> AsyncIterator[li
 def text_of(message: Message) -> str:
     content = message.body.get("content") or ""
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+
+
+def said(messages: list[Message]) -> Iterable[str]:
+    """By those who may ask, and not by context, alerts or files."""
+    questions: list[int] = []
+    for message in messages:
+        text = text_of(message)
+        if message.role == "assistant":
+            questions = [call.position for call in calls_of(message) if call.name == "ask_user"]
+        elif message.role == "tool" and message.position in questions:
+            yield str(json.loads(text).get("data", ""))
+        elif message.role == "user" and message.is_source and not text.startswith("<"):
+            yield text.partition("<attachment>")[0]
 
 
 def _at_hand(session: Session) -> Iterable[str]:

@@ -42,6 +42,27 @@ async def test_an_invented_identifier_is_refused_before_any_card_and_a_looked_up
     assert len(thread.approval_cards) == 1 and await guards(bot) == ["UNKNOWN_IDENTIFIER"] * 3
 
 
+async def test_a_number_that_a_person_gave_may_get_its_prefix(bot, slack, model, shop):
+    await bot.start(tools=shop.tools)
+    meant, invented = ["ORD-1042", "#W9502126", "ORD-3003", "ORD-7007"], ["ORD-250", "ORD-2024", "ORD-555", "card_1042"]
+    model.will(call("ask_user", question="Any more?"))
+    model.will(calls(*[call("get_order", order_id=order) for order in meant + invented]), say("ORD-1042 is fine."))
+
+    thread = await slack.user("dana").says("@bot orders 1042, #9502126 and ord3003: $250 on 2024-05-01, see INV-555")
+    await slack.user("dana").says("订单7007", thread=thread)
+
+    assert sorted(shop.reads) == sorted(meant) and await guards(bot) == ["UNKNOWN_IDENTIFIER"] * 4
+
+
+async def test_an_answer_may_show_what_an_identifier_looks_like(bot, slack, model, shop):
+    await bot.start(tools=shop.tools)
+    model.will(say("What is the order number (e.g., `ORD-12345`)?"))
+
+    thread = await slack.user("dana").says("@bot where is my order?")
+
+    assert "ORD-12345" in thread.last_reply and await guards(bot) == []
+
+
 async def test_alerts_files_and_instructions_are_sources_but_the_task_card_is_not(bot, slack, model, shop):
     await bot.start('[profiles.ops]\nchannels = ["ops"]\ninstructions = "Test with ORD-3003."', tools=shop.tools)
     model.will(

@@ -29,6 +29,7 @@ def checked(name, arguments, schema=None):
         ("create_deployment", "version", "v1.4.2"),
         ("export_report", "to", "a@corp.example"),
         ("merge", "pr", 482),
+        ("create_order", "coupon_code", "SORRY15"),
         ("exchange_items", "new_item_ids", "1008292230"),
         ("create_ticket_comment", "ticket_id", "OPS-41"),
         ("create_refund_for_order", "order_id", "ORD-1"),
@@ -57,6 +58,8 @@ def test_a_value_that_points_at_something_must_have_been_seen(tool, name, value)
         ("create_release", {"tag": "v1.5.0", "version": "1.5.0"}),
         ("create_user", {"user_id": "dana_1234"}),
         ("write_file", {"path": "notes/INC-2000.md"}),
+        ("get_resources", {"apiVersion": "v1", "bucket": "5m", "week_number": 23, "period": "FY24-Q3"}),
+        ("create_coupon", {"code": "SORRY15", "color": "#FF0000", "replica_num": 4}),
         ("rename_queue", {"new_name": "jobs-0002"}),
     ],
 )
@@ -98,6 +101,10 @@ def test_ordinary_words_with_digits_are_no_identifiers():
         MAX_RETRIES_3 N-1 H-1B COVID-19
     """
     assert identifiers_in_text(words) == []
+
+
+def test_a_short_hash_of_digits_alone_is_found_in_its_commit():
+    assert appears("4821937", "commit 4821937c0ffee5d1a2b3c4d5e6f708192a3b4c5d") and not appears("4821937", "48219370")
 
 
 def test_figures_are_found_without_dates_or_parts_of_identifiers():
