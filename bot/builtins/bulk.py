@@ -85,7 +85,8 @@ def tools(config: Config, gateway: Gateway, *, has_slack: bool) -> list[Builtin]
             raise ToolError("TOO_MANY_ROWS", message)
         if twice := rows[0].keys() & (same or {}):
             raise ToolError("INVALID_ARGUMENTS", f"`{min(twice)}` is both a column and in `same`. Give it once.")
-        return Batch(tool, [row | (same or {}) for row in rows])
+        selection = {"file": file, "sql": sql, "part": part, "decimal": decimal}
+        return Batch(tool, [row | (same or {}) for row in rows], selection, same or {})
 
     return [post_table, write_rows]
 

@@ -1,6 +1,7 @@
 """Moving a run to another stage of its workflow."""
 
 from bot.builtins.declare import builtin, many, record, text
+from bot.builtins.workspace import TABLE
 from bot.config.schema import Config
 from bot.config.workflows import PLANNED
 from bot.gateway import stages
@@ -8,7 +9,13 @@ from bot.gateway.calls import Builtin, RunContext, open_calls
 from storage import ledger
 from tools.contract import Json, ToolError
 
-_WRITE = record(["tool", "arguments"], tool=text(64), arguments={"type": "object", "additionalProperties": True})
+_WRITE = record(
+    ["tool", "arguments"],
+    tool=text(64),
+    arguments={"type": "object", "additionalProperties": True},
+    rows=record(["file", "sql"], **TABLE)
+    | {"description": "For one call on each row, by `write_rows`. `arguments` is then its `same`"},
+)
 
 
 def tools(config: Config) -> list[Builtin]:
@@ -26,7 +33,7 @@ def tools(config: Config) -> list[Builtin]:
             )
         writes = {name for name, tool in session.permitted.items() if stages.may_write(config, tool)}
         _, calls = open_calls(session) or (None, [])
-        if PLANNED in current.tools and any(call.name in writes for call in calls):
+        if PLANNED in current.tools and any(call.name in writes or call.name.endswith("write_rows") for call in calls):
             raise ToolError("WRITES_UNDER_WAY", "You stay in this stage until this step's writes have their results.")
         result: Json = {"stage": stage}
         if stages.carries_out_a_plan(config, session, stage):

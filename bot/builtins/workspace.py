@@ -16,7 +16,7 @@ from storage.records import WorkspaceFile
 from tools import documents
 from tools.contract import Json, ToolError
 
-FILE = text(120, "A handle, from a result's `file`")
+FILE = text(120, "A handle, from a result's `file` or `table`")
 TABLE = {
     "file": FILE,
     "sql": text(10_000, "One SQLite SELECT; the file's rows are the table `t`"),
@@ -27,6 +27,11 @@ TABLE = {
 
 def has_files(session: Session) -> bool:
     return bool(session.thread.notes.get("files"))
+
+
+def _has_unread_files(session: Session) -> bool:
+    """A small table is in the transcript whole, so it needs no paging."""
+    return has_files(session) and session.thread.notes["files"] > session.thread.notes.get("tables", 0)
 
 
 async def open_file(session: Session, handle: str) -> WorkspaceFile:
@@ -54,7 +59,7 @@ async def rows_of(
 
 
 def tools(config: Config) -> list[Builtin]:
-    options: dict[str, Any] = {"offered": has_files, "timeout_seconds": 60}
+    options: dict[str, Any] = {"offered": _has_unread_files, "timeout_seconds": 60}
 
     # What these return is no new source: the file itself is one, or isn't.
     @builtin({"file": FILE, "line": whole(1), "column": whole(1)}, **options)
@@ -80,7 +85,7 @@ def tools(config: Config) -> list[Builtin]:
             found["next"] = {"skip": int(skip) + len(found["matches"])}
         return found
 
-    @builtin(TABLE, **options)
+    @builtin(TABLE, offered=has_files, timeout_seconds=60)
     async def select_rows(
         ctx: RunContext, file: str, sql: str, part: str | None = None, decimal: Any = None
     ) -> list[Json]:

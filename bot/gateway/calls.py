@@ -77,6 +77,8 @@ class Batch:
 
     tool: str
     rows: list[Json]
+    selection: Json  # the file and query that they came from
+    same: Json  # the arguments that they share
 
 
 def context_for(session: Session, tool: Tool) -> ToolContext:

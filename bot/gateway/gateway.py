@@ -5,7 +5,7 @@ import json
 from itertools import groupby
 
 from bot.config.schema import Config
-from bot.gateway import loops, provenance, write_results
+from bot.gateway import loops, provenance, stages, write_results
 from bot.gateway.attempts import Attempts
 from bot.gateway.calls import Batch, Builtin, Call, Pause
 from bot.gateway.catalog import Catalog
@@ -135,10 +135,11 @@ class Gateway:
     async def _draft_rows(self, session: Session, call: Call, batch: Batch, why: str) -> Result | list[Proposal]:
         """Every row is vetted as a call of its own. One that fails stops them all, so that none is dropped unseen."""
         await self._look_up_together(session, batch)
+        planned = stages.claim_rows(self.config, session, call, batch)
         proposals: list[Proposal] = []
         first_with: dict[str, int] = {}
         for number, row in enumerate(batch.rows, 1):
-            vetted = await self._vetting.vet(session, batch.tool, json.dumps(row))
+            vetted = await self._vetting.vet(session, batch.tool, json.dumps(row), planned=planned)
             if isinstance(vetted, Vetted) and (vetted.rule.effect is Effect.READ or isinstance(vetted.tool, Builtin)):
                 return refusal("NOT_A_WRITE", f"`{batch.tool}` is not a write that can be made over rows.")
             place = (call.step, call.position, number)

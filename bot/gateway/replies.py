@@ -1,13 +1,17 @@
 """Putting a call's result into the transcript, the trace and the run's report."""
 
+from typing import Any
+
 from bot.config.schema import Config
 from bot.gateway import loops, results
 from bot.gateway.calls import Builtin, Call, digest
 from bot.gateway.results import Result
 from bot.gateway.session import Session
+from tools.documents import data_to_text
 
 MAX_INLINE_BYTES = 8000
 SHOWN_CALLS = 8
+TABLE_ROWS = 4  # fewer are not worth the tokens of the workspace's tools
 ASK = "Don't try again yourself: ask the user how to go on."
 
 
@@ -26,6 +30,10 @@ async def reply_to(
     config: Config, session: Session, call: Call, result: Result, room: int, *, wrote: bool = False
 ) -> None:
     body = await results.envelope(session, call.name, result, room)
+    tool = session.permitted.get(call.name)
+    if (wrote or not isinstance(tool, Builtin) or tool.opt_in) and _holds_table(body.get("data")):
+        body["table"] = session.add_file(call.name, data_to_text(body["data"]), is_source=False)  # the message is one
+        session.thread.notes["tables"] = session.thread.notes.get("tables", 0) + 1
     is_stale = bool(result.as_of and session.db.clock.now() - result.as_of > config.policy_for(call.name).stale_seconds)
     if is_stale:
         body["stale"] = True
@@ -40,7 +48,6 @@ async def reply_to(
             session.run.notes["hand_off"] = f"{call.name} needs a person ({result.code}): {result.message}"
     content = {"role": "tool", "tool_call_id": call.id, "content": results.to_json(body)}
     message = session.append(content, is_source=result.is_source, position=call.position)
-    tool = session.permitted.get(call.name)
     session.record(
         "call",
         body=result.detail,
@@ -56,6 +63,11 @@ async def reply_to(
     )
     if tool is not None and (not isinstance(tool, Builtin) or tool.shown) and not wrote:
         _report(session, call, result, is_stale)
+
+
+def _holds_table(data: Any) -> bool:
+    lists = data.values() if isinstance(data, dict) else [data]
+    return any(isinstance(rows, list) and len(rows) >= TABLE_ROWS and isinstance(rows[0], dict) for rows in lists)
 
 
 def _report(session: Session, call: Call, result: Result, is_stale: bool) -> None:

@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections import Counter
 from fnmatch import fnmatchcase
 
 from bot.config.schema import Config
 from bot.config.workflows import PLANNED, READS, Stage
-from bot.gateway.calls import Builtin
+from bot.gateway.calls import Batch, Builtin, Call
 from bot.gateway.identifiers import identifiers_in_call
 from bot.gateway.rules import tier_of
 from bot.gateway.session import Session
@@ -43,6 +44,18 @@ def check(config: Config, session: Session, tool: Tool, arguments: Json, effect:
         raise ToolError("NOT_IN_PLAN", f"The plan does not name this call{named}, so it did not run. Plan again.")
 
 
+def claim_rows(config: Config, session: Session, call: Call, batch: Batch) -> bool:
+    """Whether the plan names these rows by their query. Files never change, so that names each of them."""
+    if (found := current(config, session)) is None or PLANNED not in found[1].tools:
+        return False
+    selection = {name: value for name, value in batch.selection.items() if value is not None}
+    for item in session.run.notes.get("plan", ()):
+        if (item["tool"], item.get("rows"), item["arguments"]) == (batch.tool, selection, batch.same):
+            item.setdefault("calls", []).append([call.step, call.position])  # by which the review finds them
+            return True
+    return False
+
+
 def instructions_of(config: Config, session: Session) -> list[str]:
     """Of every stage. Not the examples: an identifier copied from one is an invention."""
     workflow = config.workflows.get(session.profile.workflow or "")
@@ -75,7 +88,11 @@ def review(plan: list[Json], entries: list[Entry]) -> list[Json]:
     left = [(entry, json.loads(entry.arguments)) for entry in entries]
     lines = []
     for item in plan:
-        made = [str(entry.state) for entry, arguments in left if _covers(item, entry.tool, arguments)]
+        made: list[str] | dict[str, int]
+        if "rows" in item:
+            made = dict(Counter(str(e.state) for e in entries if [e.step, e.position] in item.get("calls", ())))
+        else:
+            made = [str(entry.state) for entry, arguments in left if _covers(item, entry.tool, arguments)]
         lines.append({**item, "ledger": made or ["never called"]})
     return lines
 
@@ -87,4 +104,5 @@ def _allows_outright(config: Config, stage: Stage, tool: Tool, effect: Effect) -
 
 
 def _covers(item: Json, tool_name: str, arguments: Json) -> bool:
-    return item["tool"] == tool_name and all(arguments.get(k) == v for k, v in item.get("arguments", {}).items())
+    is_named = item["tool"] == tool_name and "rows" not in item
+    return is_named and all(arguments.get(name) == value for name, value in item["arguments"].items())

@@ -29,10 +29,10 @@ class Vetting:
         self._config = config
         self._privacy = privacy
 
-    async def vet(self, session: Session, name: str, raw_arguments: str) -> Vetted | Result:
-        """A Result is a refusal that tells the model what to do instead."""
+    async def vet(self, session: Session, name: str, raw_arguments: str, *, planned: bool = False) -> Vetted | Result:
+        """A Result is a refusal that tells the model what to do instead. `planned` is for rows that a plan names."""
         try:
-            vetted = await self._guard(session, name, raw_arguments)
+            vetted = await self._guard(session, name, raw_arguments, planned)
         except ToolError as error:
             refused = refusal(error.code, self._privacy.clean(session, error.message))
         else:
@@ -44,7 +44,7 @@ class Vetting:
         session.record("guard", tool=name[:64], code=refused.code)
         return refused
 
-    async def _guard(self, session: Session, name: str, raw_arguments: str) -> Vetted:
+    async def _guard(self, session: Session, name: str, raw_arguments: str, planned: bool) -> Vetted:
         tool = session.permitted.get(name)
         if tool is None:
             message = (
@@ -60,7 +60,8 @@ class Vetting:
         revealed = arguments if isinstance(tool, Builtin) else await self._privacy.reveal(session, arguments, as_text)
         check_arguments(tool, revealed)
         rule = rule_for(self._config, session.profile, tool, revealed, session.run.requester)
-        stages.check(self._config, session, tool, arguments, rule.effect)
+        if not planned:
+            stages.check(self._config, session, tool, arguments, rule.effect)
         if self._config.guards.provenance:
             await self._check_provenance(session, tool, arguments)
         return Vetted(tool, arguments, revealed, rule)

@@ -312,3 +312,47 @@ async def test_a_table_that_the_model_made_up_vouches_for_nothing(bot, slack, mo
     await slack.user("dana").says("@bot pay")
 
     assert model.requests[-1].last_result["code"] == "UNKNOWN_IDENTIFIER"
+
+
+async def test_a_table_that_fits_the_transcript_can_be_posted_and_written_over(bot, slack, model, books):
+    @tool(effect="read")
+    async def owed(count: int) -> dict:
+        """List what is owed."""
+        return {"refunds": [{"refund_id": f"REF-{1000 + n}", "amount": n} for n in range(count)]}
+
+    await bot.start(tools=[owed, *books.tools])
+    model.will(call("owed", count=1), call("owed", count=5), call("post_table", file="f1-owed", name="owed"))
+    model.will(call("write_rows", tool="pay", file="f1-owed", sql=f"{ALL} WHERE amount > 2"), say("Done."))
+
+    thread = await slack.user("dana").says("@bot post and pay what is owed")
+    await slack.user("noor").clicks(thread.approval_card, "Approve all")
+
+    assert "post_table" not in model.requests[1].tools and model.requests[2].last_result["table"] == "f1-owed"
+    assert "select_rows" in model.requests[2].tools and "read_file" not in model.requests[2].tools
+    assert len(rows_in(thread.files["owed.csv"])) == 5 and books.paid == ["REF-1003", "REF-1004"]
+
+
+async def test_a_plan_names_many_rows_by_their_query_and_allows_no_others(bot, slack, model, books):
+    await bot.start('[profiles.ops]\nchannels = ["ops"]\nworkflow = "plan-execute-review"', tools=books.tools)
+    small, large = ({"file": FILE, "sql": f"{ALL} WHERE amount {sign} 3"} for sign in "<>")
+    plan = [{"tool": "pay", "arguments": {}, "rows": rows} for rows in (small, large)]
+    model.will(
+        call("export"),
+        call("write_rows", tool="pay", **small),
+        call("next_stage", stage="execute", plan=plan),
+        call("write_rows", tool="pay", file=FILE, sql=ALL),
+        call("write_rows", tool="pay", same={"note": "more"}, **small),
+        call("pay", refund_id="REF-1001", amount=1.1),
+        call("write_rows", tool="pay", **small),
+        call("next_stage", stage="review"),
+        say("Paid."),
+    )
+
+    thread = await slack.user("dana").says("@bot pay the refunds")
+    await bot.restart()
+    await slack.user("noor").clicks(thread.approval_card, "Approve all")
+
+    *results, reviewed = model.requests[-1].results
+    assert [result.get("code") for result in results] == [None, "WRONG_STAGE", None, *["NOT_IN_PLAN"] * 3, None]
+    assert [line["ledger"] for line in reviewed["data"]["review"]] == [{"succeeded": 2}, ["never called"]]
+    assert books.paid == ["REF-1001", "REF-1002"] and "Planned, but not made: pay" in thread.last_reply
