@@ -11,12 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from tools.contract import Effect, Json, OutcomeUnknown, SetupError, Tool, ToolContext, ToolError
+from tools.excerpts import end_of
 from tools.slots import as_text, checked_name, fill, invalid, schema_of, with_defaults
 from tools.specs import MAX_RESULT_BYTES, SLOT, CommandSpec
 from tools.targets import public_argv, public_settings
 
 INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT", "USERPROFILE", "TEMP")
-ERROR_CHARACTERS = 1500
 LAST_OUTPUT_SECONDS = 0.5
 
 
@@ -129,7 +129,7 @@ async def _run(spec: CommandSpec, argv: list[str], base: Path, context: ToolCont
     if code is None or code in spec.ok_exit_codes:
         return output.text()
     ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-    message = f"`{argv[0]}` {ending}. {output.text()[-ERROR_CHARACTERS:]}".strip()
+    message = f"`{argv[0]}` {ending}. {end_of(output.text())}".strip()
     if reads or code in spec.unchanged_exit_codes:
         raise ToolError("COMMAND_FAILED", message)
     raise OutcomeUnknown(message)

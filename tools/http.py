@@ -24,6 +24,7 @@ from tools.contract import (
     ToolError,
     ToolResult,
 )
+from tools.excerpts import start_of
 from tools.http_requests import Request, as_form, request_for, url_under
 from tools.slots import checked_name, schema_of
 from tools.specs import MAX_RESULT_BYTES, EndpointSpec, HttpSpec
@@ -31,7 +32,7 @@ from tools.targets import public_settings, public_url
 
 MAX_REDIRECTS = 5
 CONNECT_SECONDS = 10
-ERROR_BYTES = 1500
+ERROR_BYTES = 10_000
 _REFUSALS = {401: "NOT_AUTHORIZED", 403: "FORBIDDEN", 404: "NOT_FOUND", 409: "CONFLICT"}
 
 
@@ -149,7 +150,7 @@ class HttpService:
         status, said = response.status, b""
         with suppress(aiohttp.ClientError):
             said = await _read(response, ERROR_BYTES)
-        message = f"{self._name} answered {status}. {said[:ERROR_BYTES].decode(errors='replace')}".strip()
+        message = f"{self._name} answered {status}. {start_of(said.decode(errors='replace'))}".strip()
         gave_up = status >= 499 or status == 408
         if writes and gave_up:
             return OutcomeUnknown(message)

@@ -9,9 +9,8 @@ from mcp import Client, MCPError
 from mcp.shared.exceptions import ConnectionClosedError
 
 from tools.contract import File, Json, OutcomeUnknown, TemporaryError, ToolContext, ToolError, ToolResult
+from tools.excerpts import start_of
 from tools.mcp_transport import statuses
-
-ERROR_CHARACTERS = 1500
 
 
 class SessionLost(TemporaryError):
@@ -30,7 +29,7 @@ async def call(client: Client, name: str, arguments: Json, context: ToolContext,
 
 
 def _failure(error: MCPError, seen: list[int], *, writes: bool) -> Exception:
-    said = error.message[:ERROR_CHARACTERS]
+    said = start_of(error.message)
     # After a 2xx the server has the call, whatever becomes of later attempts to resume its stream.
     was_accepted = any(200 <= status < 300 for status in seen)
     status = seen[-1] if seen and not was_accepted else 0
@@ -56,7 +55,7 @@ def _failure(error: MCPError, seen: list[int], *, writes: bool) -> Exception:
 def unpack(result: types.CallToolResult, *, errors_change_nothing: bool) -> Any:
     texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
     if result.is_error:
-        said = ("\n".join(texts) or str(result.structured_content or "no reason given"))[:ERROR_CHARACTERS]
+        said = start_of("\n".join(texts) or str(result.structured_content or "no reason given"))
         if errors_change_nothing:
             raise ToolError("MCP_ERROR", said)
         # The protocol has one flag for a refusal and for a crash half way.
