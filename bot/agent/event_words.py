@@ -17,6 +17,7 @@ _TITLES = {
     "input": "Request",
     "summary": "Summary of the thread",
     "model_failed": "Model call failed",
+    "model_interrupted": "Model call broken off",
     "fallback": "Switched to the fallback model",
     "task_card": "Task card updated",
     "returned": "Tool returned",

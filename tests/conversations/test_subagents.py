@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from bot.agent import timeline
+from storage import spend
 from tests.support.model import call, calls, fail, hold, say
 from tests.support.slack import until
 from tools import tool
@@ -142,3 +143,26 @@ async def test_a_broken_schema_or_a_taken_name_stops_start_up(bot, shop):
         await bot.start(config().replace('"string"', '"text"'))
     with pytest.raises(SetupError, match="a name that no tool has"):
         await bot.start(config().replace("detective", "refund"), tools=shop.tools)
+
+
+PRICES = "[prices.scripted]\ninput = 1\noutput = 1\n[prices.small]\ninput = 100\noutput = 100\n"
+
+
+@pytest.mark.parametrize("cap", ["[budget]\ncost", "[daily_cost]\nuser", "[daily_cost]\ntotal"])
+async def test_subagents_side_by_side_spend_their_parents_money_and_keep_to_its_cap(bot, slack, model, cap):
+    await bot.start(config(more=f"{PRICES}{cap} = 0.3"), tools=[complaints])
+    model.will(calls(ASK, ASK))
+    model.always(lambda request: call("complaints") if request.body["model"] == "small" else say("I couldn't tell."))
+
+    await slack.user("dana").says("@bot look")
+
+    run, steps = await bot.last_run(), await bot.events("step")
+    _, spent = await bot.db.read(lambda tx: spend.total(tx, "user:U0DANA"))
+    assert [result["code"] for result in model.requests[-1].results] == ["SUBAGENT_STOPPED"] * 2
+    assert "$0.3" in model.requests[-1].last_result["message"]
+    assert 0.15 < spent <= 0.3 and spent == pytest.approx(run.cost) == sum(step.data["cost"] for step in steps)
+
+
+async def test_a_cap_needs_the_price_of_a_subagents_model(bot):
+    with pytest.raises(SetupError, match="small"):
+        await bot.start(config(more="[prices.scripted]\ninput = 1\noutput = 1\n[budget]\ncost = 1"))
