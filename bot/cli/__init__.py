@@ -12,7 +12,7 @@ COMMANDS = (
 )
 
 
-def main() -> None:
+def application() -> typer.Typer:
     app = typer.Typer(
         help="A Slack bot that a team can trust with its production systems.",
         no_args_is_help=True,
@@ -20,12 +20,13 @@ def main() -> None:
         pretty_exceptions_enable=False,
     )
     for name in COMMANDS:
-        try:
-            command = import_module(f"bot.cli.{name}").command
-        except ModuleNotFoundError:  # TEMPORARY
-            continue
+        command = import_module(f"bot.cli.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
-    app(prog_name="handrail")
+    return app
+
+
+def main() -> None:
+    application()(prog_name="handrail")
