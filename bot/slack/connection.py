@@ -65,9 +65,9 @@ class SocketConnection:
 
 
 class HttpConnection:
-    def __init__(self, app: AsyncApp, server: web.Application) -> None:
+    def __init__(self, app: AsyncApp, server: web.Application, signing_secret: str) -> None:
         self._app, self._is_open = app, False
-        self._verifier = SignatureVerifier(app._signing_secret or "")
+        self._verifier = SignatureVerifier(signing_secret)
         server.router.add_post("/slack/events", self._receive)
 
     async def open(self) -> None:

@@ -73,8 +73,8 @@ async def running_bot(settings: Settings, config: Config, clock: Clock | None = 
             await feature.attach(bot)
 
         app = intake.bolt_app(settings)
-        token = settings.slack_app_token
-        connection = SocketConnection(app, api, token) if token else HttpConnection(app, server.app)
+        token, secret = settings.slack_app_token, settings.slack_signing_secret
+        connection = SocketConnection(app, api, token) if token else HttpConnection(app, server.app, secret)
         server.checks = {"slack": connection.is_up, "database": engine.has_lease}
         stack.push_async_callback(server.close)
         stack.push_async_callback(engine.stop)
