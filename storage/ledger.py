@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from storage import events, outbox, runs, threads
-from storage.records import Entry, Run
+from storage.records import Body, Entry, Run
 from storage.states import WRITE_MOVES, Doubt, IllegalMoveError, WriteState
 from storage.transaction import Transaction
 
 OPEN = "state IN ('proposed', 'approved', 'unknown')"  # spelt as in its index
 FROZEN = "EXISTS (SELECT 1 FROM flags WHERE name = 'frozen')"
 RULING_SECONDS = 86400
+INLINE_RESULT_CHARACTERS = 2000
 CHANGED_TOPIC = "changed"  # the payload is the channel
 
 
@@ -19,9 +20,24 @@ def of_run(tx: Transaction, run_id: str) -> list[Entry]:
 
 
 def of_step(tx: Transaction, run_id: str, step: int) -> list[Entry]:
-    return tx.select(
-        Entry, "run = :run AND step = :step AND NOT replaced ORDER BY position, item", run=run_id, step=step
-    )
+    """With their results."""
+    where = "run = :run AND step = :step AND NOT replaced ORDER BY position, item"
+    load_results(tx, entries := tx.select(Entry, where, run=run_id, step=step))
+    return entries
+
+
+def keep_result(tx: Transaction, entry: Entry, result: str) -> str:
+    """What the row holds for a JSON object. Rows are read often, so a large one is a body, and the row has its id."""
+    if len(result) <= INLINE_RESULT_CHARACTERS:
+        return result
+    tx.insert(body := Body(f"{entry.run}:{entry.id}.{entry.attempts}", result), on_conflict="DO NOTHING")
+    return body.id
+
+
+def load_results(tx: Transaction, entries: list[Entry]) -> None:
+    for entry in entries:
+        if entry.result and not entry.result.startswith("{"):
+            entry.result = events.body(tx, entry.result)
 
 
 def of_card(tx: Transaction, card: str) -> list[Entry]:
@@ -145,7 +161,7 @@ def ask_for_ruling(tx: Transaction, run: Run, entry: Entry) -> None:
     tx.update(entry, doubt=Doubt.ASKED, expires_at=max(entry.expires_at, tx.now + RULING_SECONDS))
     key = f"{entry.id}:{entry.attempts}"  # a new attempt in doubt is news, and gets a new message
     outbox.add_to_thread(tx, run, outbox.Kind.RULING, entry.id, key=f"ruling:{key}", attempt=entry.attempts)
-    for person in _approvers_elsewhere(tx, run, entry):
+    for person in run.notes.get("approvers_elsewhere", {}).get(entry.card, ()):
         outbox.add(
             tx,
             outbox.Kind.RULING,
@@ -156,14 +172,6 @@ def ask_for_ruling(tx: Transaction, run: Run, entry: Entry) -> None:
             attempt=entry.attempts,
         )
     outbox.refresh(tx, entry.id)
-
-
-def _approvers_elsewhere(tx: Transaction, run: Run, entry: Entry) -> list[str]:
-    """Those who had the approval card by DM. A rule's approval had no card, so there the approvers are asked."""
-    if entry.auto_rule and run.channel.startswith("D") and run.requester not in entry.approvers:
-        return [approver for approver in entry.approvers if approver.startswith(("U", "W"))]
-    copies = tx.rows("SELECT key FROM outbox WHERE ref = :card AND thread IS NULL", card=entry.card)
-    return [key.rpartition(":")[2] for (key,) in copies]
 
 
 def show_progress(tx: Transaction, entry: Entry, text: str) -> None:

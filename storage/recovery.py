@@ -7,7 +7,6 @@ from storage.records import Entry, Run
 from storage.states import Outcome, RunState, WriteState
 from storage.transaction import Transaction
 
-MAX_INTERRUPTIONS = 3
 MAX_AGE_SECONDS = 86400
 _CUT_OFF = "Handrail was interrupted while it was under way."
 
@@ -46,7 +45,7 @@ def _recover(tx: Transaction, run: Run) -> None:
             ledger.move(tx, entry, WriteState.UNKNOWN, note=_CUT_OFF)
     if run.cancelled_by:
         endings.end(tx, run, Outcome.CANCELLED)
-    elif run.interruptions >= MAX_INTERRUPTIONS:
+    elif run.interruptions >= runs.MAX_INTERRUPTIONS:
         reason = f"It was interrupted {run.interruptions} times without progress, so I stopped resuming it."
         endings.end(tx, run, Outcome.INTERRUPTED, reason=reason)
     elif not end_if_stale(tx, run):

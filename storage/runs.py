@@ -5,12 +5,16 @@ from typing import Any, NamedTuple
 from storage import events, outbox
 from storage.ids import new_id
 from storage.records import Origin, Run, Thread
-from storage.states import RUN_MOVES, IllegalMoveError, RunState, WaitingFor
+from storage.states import RUN_MOVES, IllegalMoveError, Outcome, RunState, WaitingFor
 from storage.transaction import Transaction
 
 TOPIC = "runs"
 # Each run that a person has under way puts their next one a round back. A busy channel's rounds are longer.
 PERSON_PENALTY_SECONDS, CHANNEL_PENALTY_SECONDS = 10.0, 2.0
+MAX_INTERRUPTIONS = 3  # without progress
+# Runs on their last try resume one at a time, so that one that kills the process doesn't take the others with it.
+LAST_TRY = MAX_INTERRUPTIONS - 1
+LAST_TRY_WAIT_SECONDS = 4  # at most, as work must still resume promptly
 
 
 class FencedError(Exception):
@@ -29,6 +33,13 @@ def open_in_channel(tx: Transaction, channel: str, limit: int = 1000) -> list[Ru
     return tx.select(
         Run, "channel = :channel AND ended_at IS NULL ORDER BY id DESC LIMIT :limit", channel=channel, limit=limit
     )
+
+
+def was_turned_away(tx: Transaction, thread_id: str, requester: str) -> bool:
+    """Whether their latest run here was refused for want of a right. One that met a full queue was never leased."""
+    where = "thread = :thread AND requester = :requester ORDER BY created_at DESC LIMIT 1"
+    latest = tx.find(Run, where, thread=thread_id, requester=requester)
+    return latest is not None and latest.outcome == Outcome.REFUSED and latest.epoch > 0
 
 
 def cancelled_under_way(tx: Transaction) -> list[str]:
@@ -91,18 +102,25 @@ def move(tx: Transaction, run: Run, state: RunState, **changes: Any) -> None:
 
 
 def next_in_queue(tx: Transaction, limit: int) -> list[Run]:
-    """At most one run of each thread."""
+    """At most one run of each thread, and one that is on its last try."""
     free = tx.select(
         Run,
         """state = 'queued' AND NOT EXISTS (SELECT 1 FROM runs busy WHERE busy.thread = runs.thread AND busy.with_model)
+           AND (interruptions < :last_try OR moved_at < :long_ago
+                OR NOT EXISTS (SELECT 1 FROM runs held
+                               WHERE held.owner IS NOT NULL AND held.interruptions >= :last_try))
            ORDER BY turn_at, created_at LIMIT :limit""",
+        last_try=LAST_TRY,
+        long_ago=tx.now - LAST_TRY_WAIT_SECONDS,
         limit=limit,
     )
+    held_back = [run.id for run in free if run.interruptions >= LAST_TRY][1:]
     firsts: dict[str, Run] = {}
     for run in free:
-        firsts.setdefault(run.thread, run)
+        if run.id not in held_back:
+            firsts.setdefault(run.thread, run)
     if len(firsts) < len(free):
-        tx.signal(TOPIC)  # runs of one thread may have hidden others
+        tx.signal(TOPIC)  # those left out may have hidden others
     return list(firsts.values())
 
 

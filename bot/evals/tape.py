@@ -8,7 +8,7 @@ from functools import cached_property
 from bot.agent import snapshot
 from bot.evals.calls import Made, calls_in
 from bot.gateway.provenance import text_of
-from storage import recordings, retention
+from storage import ledger, recordings, retention
 from storage.records import Event, Message, Run
 from storage.transaction import Transaction
 from tools.contract import Json, SetupError
@@ -23,6 +23,7 @@ class Tape:
         if retention.is_pruned(tx, run):
             raise SetupError(f"Retention has removed the content of run {run.id}, so only its trace is left.")
         self.recording = recordings.recording_of(tx, run)
+        ledger.load_results(tx, self.recording.entries)
         self.bodies = recordings.bodies_of(tx, self.recording)
         self.around = recordings.surroundings_of(tx, run)
         if not (states := self.recording.of_kind(snapshot.KIND)):

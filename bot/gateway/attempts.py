@@ -18,7 +18,7 @@ from bot.gateway.throttle import Throttle
 from bot.gateway.vetting import Vetted
 from storage import endings, events, ledger, outbox, runs, workspace
 from storage.records import Entry, Run
-from storage.states import WriteState
+from storage.states import WRITE_MOVES, WriteState
 from storage.transaction import Transaction
 from tools.contract import OutcomeUnknown, ToolError
 
@@ -161,10 +161,12 @@ def _record(
     tx.update(entry, owner=None)
     if found:
         workspace.keep_personal(tx, entry.thread, found)
-    if entry.state in (WriteState.STARTED, WriteState.UNKNOWN) and state is not entry.state:
-        kept = {"data": result.data, "code": result.code, "files": result.files}
+    if state in WRITE_MOVES.get(entry.state, ()):
+        kept = ledger.keep_result(
+            tx, entry, results.to_json({"data": result.data, "code": result.code, "files": result.files})
+        )
         summary = result.summary or (result.data if isinstance(result.data, str) else "")
-        ledger.move(tx, entry, state, note=result.message, summary=summary[:300], result=results.to_json(kept))
+        ledger.move(tx, entry, state, note=result.message, summary=summary[:300], result=kept)
     elif state not in (entry.state, WriteState.UNKNOWN):
         tx.update(entry, note=f"{entry.note} The first attempt has since finished: it {state}.")
     ledger.redraw(tx, entry)

@@ -105,6 +105,9 @@ class Proposals:
                 for proposal in members:
                     _enter(tx, proposal, may_skip_people=may_skip_people)
                 entries = [proposal.entry for proposal in members]
+                if copies[card]:  # an unknown outcome is put to them too, even where a rule approved the call
+                    elsewhere = run.notes.get("approvers_elsewhere", {}) | {e.card: copies[card] for e in entries}
+                    tx.update(run, notes=run.notes | {"approvers_elsewhere": elsewhere})
                 if overtaken:
                     ledger.withdraw(tx, entries, CORRECTED)
                 elif any(entry.state is WriteState.PROPOSED for entry in entries):

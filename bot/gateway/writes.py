@@ -99,7 +99,8 @@ class Writes:
         if tool.fingerprint != entry.fingerprint:
             raise _VoidError(TOOL_CHANGED)
         vetted = await self._as_vetted(session, tool, entry)
-        if await session.db.read(lambda tx: ledger.has_overdue_twin(tx, entry)):
+        # The ledger forgets that a function is running once its worker has been given up for dead. We don't.
+        if entry.id in self._attempts.running or await session.db.read(lambda tx: ledger.has_overdue_twin(tx, entry)):
             raise _VoidError("An earlier attempt at the same call is still running.")
         stands = await self._approval_stands(session, entry, vetted.rule)
         if entry.state is WriteState.UNKNOWN:
@@ -142,6 +143,8 @@ class Writes:
             else:
                 ledger.ask_for_ruling(tx, session.run, current)
 
+        if is_there:
+            session.run.interruptions = 0
         await session.commit(decide)
         if may_retry and not is_there:
             await asyncio.sleep(BACKOFF_SECONDS * entry.attempts)

@@ -61,6 +61,54 @@ async def test_a_run_resumes_from_its_last_recorded_step(bot, slack, model, shop
     assert shop.reads == ["ORD-1042"] and thread.text.count("Delivered.") == 1
 
 
+async def test_a_write_that_its_check_finds_is_progress(bot, slack, model):
+    made = []
+
+    @tool(effect="write")
+    async def migrate(step: int) -> None:
+        """Make one step of a migration."""
+        made.append(step)
+        await asyncio.Event().wait()
+
+    migrate.check(lambda step: step in made)
+    await bot.start(tools=[migrate])
+    model.will(calls(*(call("migrate", step=step) for step in (1, 2, 3, 4))), say("Migrated."))
+    thread = await slack.user("dana").says("@bot migrate")
+    await slack.user("noor").clicks(thread.approval_card, "Approve all", wait=False)
+
+    slack.settle = bot.settle = lambda: asyncio.sleep(0)  # a resumed run is not idle until its next crash
+    for step in (1, 2, 3, 4):
+        await until(lambda step=step: step in made)
+        await bot.crash()
+        await bot.restart()
+
+    await until(lambda: "Completed · 4 changes made" in thread.text)
+    assert made == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("how", ["ends", "is slow"])
+async def test_runs_on_their_last_try_resume_one_at_a_time_but_none_waits_long(bot, slack, model, how, monkeypatch):
+    monkeypatch.setattr("storage.runs.LAST_TRY_WAIT_SECONDS", 600)
+    monkeypatch.setattr("bot.agent.worker.CARD_AFTER_SECONDS", 600)
+    await bot.start()
+    bot.engine.worker.pump.open = False
+    threads = [await slack.user(name).says("@bot hi") for name in ("dana", "lee")]
+    await bot.db.write(lambda tx: tx.run("UPDATE runs SET interruptions = 2"))
+    model.will(hold(go := asyncio.Event(), say("Hello.")))
+    model.always(say("Hello."))
+
+    bot.engine.worker.pump.open = True
+    await bot.pass_time(0, wait=False)
+    await until(lambda: model.requests)
+    assert sorted(run.state for run in await bot.runs()) == ["queued", "running"]
+
+    if how == "is slow":
+        await bot.pass_time(601, wait=False)
+        await until(lambda: len(model.requests) == 2)
+    go.set()
+    await until(lambda: all("Hello." in thread.text for thread in threads))
+
+
 async def test_a_run_that_was_interrupted_16_days_ago_fails_with_a_note(bot, slack, model):
     await bot.start()
     model.will(hold(asyncio.Event(), None))

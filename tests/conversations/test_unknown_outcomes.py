@@ -126,7 +126,7 @@ async def test_a_requester_cannot_have_their_own_destructive_call_run_again(bot,
     assert len(cluster.keys) == 1 and "other than the person who asked" in slack.user("sam").notes[0]
 
 
-async def test_a_function_still_in_its_thread_is_not_started_again_and_its_late_result_settles_it(bot, slack, model):
+def slow_function():
     started, finish = [], threading.Event()
 
     @tool(effect="write", idempotent=True)
@@ -136,6 +136,11 @@ async def test_a_function_still_in_its_thread_is_not_started_again_and_its_late_
         finish.wait(30)
         return "Rolled back, slowly"
 
+    return roll_back, started, finish
+
+
+async def test_a_function_still_in_its_thread_is_not_started_again_and_its_late_result_settles_it(bot, slack, model):
+    roll_back, started, finish = slow_function()
     await bot.start(QUICK_TIMEOUT, tools=[roll_back])
     thread = await approved(slack, model)
     assert ruling_in(thread).buttons == ["It happened", "Leave it"] and "still running" in thread.text
@@ -146,6 +151,33 @@ async def test_a_function_still_in_its_thread_is_not_started_again_and_its_late_
     finish.set()
     await until(lambda: "1 change made" in thread.last_reply)
     assert started == ["web"] and "Rolled back, slowly" in thread.last_reply and ruling_in(thread).buttons == []
+
+
+async def test_a_late_result_settles_a_write_that_people_chose_to_leave(bot, slack, model):
+    roll_back, _, finish = slow_function()
+    await bot.start(QUICK_TIMEOUT, tools=[roll_back])
+    thread = await approved(slack, model)
+    await slack.user("noor").clicks(ruling_in(thread), "Leave it")
+    assert "outcome unknown" in thread.last_reply
+
+    finish.set()
+
+    await until(lambda: "1 change made" in thread.last_reply)
+
+
+async def test_a_worker_that_was_given_up_for_dead_does_not_start_a_function_beside_itself(bot, slack, model):
+    roll_back, started, finish = slow_function()
+    await bot.start("[tools]\ntimeout_seconds = 60", tools=[roll_back])
+    thread = await approved(slack, model, wait=False)
+    await until(lambda: started)
+
+    await bot.db.write(bot.engine.lease.resign)
+    await bot.pass_time(2, wait=False)
+    await until(lambda: "still running" in thread.text or len(started) > 1)
+    finish.set()
+
+    await until(lambda: "1 change made" in thread.last_reply)
+    assert started == ["web"]
 
 
 async def test_a_worker_that_was_given_up_for_dead_still_records_its_result(bot, slack, model):
@@ -175,9 +207,11 @@ async def test_a_write_past_its_own_timeout_is_unknown_and_is_left_if_nobody_rul
     assert ruling_in(thread).buttons == [] and "outcome unknown" in thread.last_reply
 
 
+@pytest.mark.parametrize("approver", ["U0NOOR", "S0ONCALL"])
 @pytest.mark.parametrize("config", ["", "[policy.roll_back]\nauto_approve = true"])
-async def test_from_a_dm_the_question_reaches_the_approvers(bot, slack, model, config):
-    await bot.start(config, tools=[Cluster(ConnectionError()).roll_back])
+async def test_from_a_dm_the_question_reaches_the_approvers(bot, slack, model, config, approver):
+    people = f'users = ["*"]\napprovers = ["{approver}"]\n'
+    await bot.start(config, tools=[Cluster(ConnectionError()).roll_back], people=people)
     model.will(call("roll_back", service="web"), say("Done."))
     thread, noor = await slack.user("dana").dms("roll web back"), slack.user("noor")
     if not config:
