@@ -62,14 +62,23 @@ class Inputs:
         loops.reset(session)
 
     async def text_of(self, session: Session, message: Incoming) -> str:
-        text: str = self._privacy.clean(session, await self._chat.plain_text(message.text))
-        return text
+        return await self._plain(session, message.text)
 
     async def files_of(self, session: Session, messages: list[Incoming]) -> list[Json]:
         files = [file for message in messages for file in message.files]
         session.thread.tainted |= bool(files)
         room = inline_room(self._config, len(files) or 1)
-        return [await attachments.read(session, self._chat, self._privacy, file, room) for file in files]
+        return [await self._attached(session, file, room) for file in files]
+
+    async def _attached(self, session: Session, file: Json, room: int) -> Json:
+        if "quoted_by" not in file:
+            return await attachments.read(session, self._chat, self._privacy, file, room)
+        content = self._within_room(session, "quoted", await self._plain(session, file["content"]), room)
+        return {"type": "text", "text": as_data("attachment", to_json(file | {"content": content}))}
+
+    async def _plain(self, session: Session, markup: str) -> str:
+        text: str = self._privacy.clean(session, await self._chat.plain_text(markup))
+        return text
 
     async def _catch_up(self, session: Session, request: Incoming) -> None:
         thread = session.thread
@@ -94,7 +103,7 @@ class Inputs:
         return _user_message(line, await self.files_of(session, [message]))
 
     async def _context(self, session: Session, messages: list[Incoming]) -> Json:
-        lines = []
+        lines: list[str] = []
         for message in messages:
             text = await self.text_of(session, message)
             if len(lines) % 100 == 99 or len(text) > 10_000:

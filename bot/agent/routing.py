@@ -99,7 +99,11 @@ class Router:
     ) -> None:
         message = heard.message
         own = [run for run in active if run.requester == message.author and not run.cancelled_by]
-        is_for_us = heard.to_us or (thread.speaker == message.author and not heard.to_others)
+        is_for_us = heard.to_us or (
+            thread.speaker == message.author
+            and not heard.to_others
+            and not runs.was_turned_away(tx, thread.id, message.author)
+        )
         asking = next((run for run in own if run.waiting_for == WaitingFor.ANSWER), None)
         proposing = [run for run in active if run.shown and ledger.has_proposed(tx, run.id)]
         corrected = next((run for run in reversed(proposing) if run in own), None)

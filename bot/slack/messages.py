@@ -31,6 +31,11 @@ def as_incoming(message: Json, channel: str, masker: Masker) -> Incoming:
     for file in files:
         file["name"] = masker.mask(file["name"] or "file")
     author = message.get("user") or message.get("bot_id") or ""
+    # On a person's message, attachments are forwarded messages and previews of links: the words of others.
+    if bot_name is None and (attachments := message.get("attachments")):
+        message = message | {"attachments": []}
+        if quoted := message_text({"attachments": attachments}):
+            files.append({"quoted_by": author, "content": masker.mask(quoted)})
     return Incoming(channel, message["ts"], author, masker.mask(message_text(message)), bot_name, files)
 
 

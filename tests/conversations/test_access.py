@@ -73,6 +73,23 @@ async def test_someone_whom_config_does_not_name_is_told_whom_to_ask(bot, slack,
     assert "Hello." in (await slack.user("noor").says("@bot hi")).last_reply
 
 
+async def test_someone_who_was_refused_hears_it_again_only_if_they_mention_the_bot(bot, slack, model):
+    await bot.start(people='users = ["S0ONCALL"]')
+    dana = slack.user("dana")
+    thread = await dana.says("@bot hi")
+
+    await dana.says("never mind, I'll look myself", thread=thread)
+    assert len(thread.posts) == 1
+    await dana.says("@bot and now?", thread=thread)
+    assert thread.text.count("not allowed") == 2
+
+    await bot.restart(people='users = ["*"]')
+    model.will(say("Hello."), say("Still here."))
+    await dana.says("@bot and now?", thread=thread)
+    await dana.says("are you there?", thread=thread)
+    assert "Still here." in thread.last_reply
+
+
 @pytest.mark.parametrize("allowed", [False, True])
 @pytest.mark.parametrize(("name", "setting"), [("gus", "guests"), ("eve", "outsiders")])
 async def test_guests_and_outsiders_neither_ask_nor_approve_unless_config_says_so(

@@ -8,19 +8,12 @@ from functools import partial
 
 import pytest
 
-from bot.cli.rehearsal import equip
-from bot.config.loading import parse_config
-from bot.evals.replay import replay
-from bot.evals.stage import Agent
-from bot.evals.tape import Tape
-from bot.gateway.masking import Masker
 from bot.models.client import OpenAIModel
 from storage import retention
-from tests.support.bot import PEOPLE
 from tests.support.model import call, calls, fail, hold, say
+from tests.support.replay import again, assert_all_replay
 from tests.support.shop import Shop
 from tests.support.slack import until
-from tests.support.tau import Airline
 from tools import ToolError, tool
 from tools.contract import SetupError
 
@@ -31,21 +24,6 @@ NOTE = call("add_note", order_id="ORD-1042", text="dented")
 @pytest.fixture
 def shop():
     return Shop()
-
-
-async def again(bot, run=None, config=None, model=None):
-    """With no `model`, asking one would crash the run."""
-    run = run or await bot.last_run()
-    config = bot.engine.config if config is None else parse_config(PEOPLE + config, bot.folder / "handrail.toml")
-    agent = Agent(config, bot.engine.catalog, model, "scripted", Masker([]), equip)
-    return await replay(agent, await bot.db.scan(lambda tx: Tape(tx, run)), live=model is not None)
-
-
-async def assert_all_replay(bot):
-    for run in await bot.runs():
-        played = await again(bot, run)
-        assert played.difference is None, run.goal
-        assert not played.is_whole or played.today[-1].text == played.recorded[-1].text
 
 
 async def test_questions_corrections_decisions_and_waits_replay_with_no_side_effect(bot, slack, model, shop):
@@ -253,18 +231,31 @@ async def test_the_commands_replay_a_run_and_draft_a_masked_case_that_passes(bot
     assert stored() == before and project.reached == reached
 
 
-@pytest.mark.timeout(900)
-async def test_each_tau_bench_conversation_replays_and_a_changed_guard_shows(bot, model, test_data):
-    airline = Airline(test_data)
-    await airline.start(bot, guards=False)
-    for conversation in airline.conversations:
-        await airline.play(bot, conversation)
-    made, runs = len(airline.made), await bot.runs()
+async def test_a_large_result_of_a_write_stays_out_of_its_row_yet_reaches_the_model_and_a_replay(bot, slack, model):
+    @tool(effect="write")
+    async def rebuild() -> dict:
+        """Rebuild the index."""
+        return {"log": "indexed\n" * 10_000, "last": "the end"}
 
+    await bot.start(tools=[rebuild])
+    model.will(call("rebuild"), say("Rebuilt."))
+    thread = await slack.user("dana").says("@bot rebuild it")
+    await slack.user("noor").clicks(thread.approval_card, "Approve")
+
+    (entry,) = await bot.ledger()
+    assert len(entry.result) < 100 and "the end" in model.requests[-1].last_result["preview"]
     await assert_all_replay(bot)
 
-    assert len({run.thread for run in runs}) == 100 and len(airline.made) == made
-    for run in runs:
-        if difference := (await again(bot, run, airline.config(guards=True))).difference:
-            break
-    assert difference.what == "guard"
+
+async def test_a_request_with_a_forwarded_message_replays(bot, slack, model, shop):
+    await bot.start(tools=shop.tools)
+    model.will(REFUND, NOTE, say("Noted."))
+    thread = await slack.user("dana").says("@bot refund ORD-1042")
+    await slack.user("dana").says("no, just note this", thread=thread, deliver=False)
+    *_, correction = slack.workspace.channel("ops").messages.values()
+    correction.content["attachments"] = [{"is_share": True, "text": "It came dented"}]
+    await slack.finish(slack.standin.events.posted(correction), wait=True)
+    await slack.user("noor").clicks(thread.approval_cards[-1], "Approve")
+
+    assert "It came dented" in model.requests[-1].text
+    await assert_all_replay(bot)
