@@ -176,7 +176,7 @@ class Entry(Record):
     note: str = ""  # why it is in its state, for people
     progress: str = ""
     summary: str = ""  # what it changed
-    result: str | None = None  # JSON, for the model
+    result: str | None = None  # JSON, for the model; where large, the id of a body (see ledger.load_results)
 
     @property
     def approved_by(self) -> list[str]:
