@@ -2,6 +2,7 @@
 
 import asyncio
 
+import aiohttp
 import pytest
 
 from tests.support.model import call, hold, say
@@ -76,6 +77,11 @@ async def approved(slack):
     thread = await slack.user("dana").says("@bot please ship")
     await slack.user("noor").clicks(await until(lambda: thread.approval_card), "Approve")
     return thread
+
+
+async def is_alive_but_not_ready(replica):
+    async with aiohttp.ClientSession(replica.url) as session:
+        return [(await session.get(path)).status for path in ("/livez", "/healthz")] == [200, 503]
 
 
 async def test_twin_events_and_clicks_on_different_replicas_make_one_write_and_one_answer(cluster, slack):
@@ -166,10 +172,13 @@ async def test_a_database_crash_in_the_middle_of_a_write_loses_nothing(cluster, 
     await until(lambda: not model.steps_left)
 
     await asyncio.to_thread(postgres_server.stop, "immediate")
-    cluster.let_tools_finish()
-    thinking.set()
-    meanwhile = await slack.user("sam").says("@bot please look", wait=False)
-    await asyncio.to_thread(postgres_server.start)
+    try:
+        cluster.let_tools_finish()
+        thinking.set()
+        meanwhile = await slack.user("sam").says("@bot please look", wait=False)
+        await until(lambda: is_alive_but_not_ready(cluster.group[0]))
+    finally:
+        await asyncio.to_thread(postgres_server.start)
 
     await until(lambda: "1 change made" in writing.text and "Thought" in asking.text and "Over:" in meanwhile.text, 20)
     assert len(cluster.visits("ships")) == 1
