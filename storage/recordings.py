@@ -55,9 +55,15 @@ def surroundings_of(tx: Transaction, run: Run) -> Surroundings:
         tx.select(Message, "thread = :thread ORDER BY seq", **where),
         tx.select(Entry, "thread = :thread", **where),
         tx.select(WorkspaceFile, "thread = :thread", **where),
-        {row[0]: row[1] for row in tx.rows("SELECT token, value FROM personal_data WHERE thread = :thread", **where)},
+        personal_of(tx, run.thread),
         flags.get(tx, "secret_key") or "",
     )
+
+
+def personal_of(tx: Transaction, thread_id: str) -> dict[str, str]:
+    """What each token stands for."""
+    rows = tx.rows("SELECT token, value FROM personal_data WHERE thread = :thread", thread=thread_id)
+    return {row[0]: row[1] for row in rows}
 
 
 def all_runs(tx: Transaction) -> list[Run]:

@@ -37,6 +37,11 @@ class Versions:
         changes = profile.candidate.model_dump(include=VERSIONED, exclude_none=True)
         return self._version_of(name, profile.model_copy(update=changes))
 
+    def current(self, tx: Transaction, name: str) -> Version:
+        """What new threads would get once the bot had started with this config: an edit, or else what commands set."""
+        release, own = releases.of_profile(tx, name), self.configured(name)
+        return tx.get(Version, release.serving) if release and release.configured == own.id else own
+
     def follow(self, tx: Transaction) -> None:
         """Done on the slow tick, so that a run needs no query to learn its version."""
         self.releases = {release.profile: release for release in releases.every(tx)}

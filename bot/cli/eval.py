@@ -86,12 +86,13 @@ async def _evaluate(
 
 
 async def _add(run_id: str, config_path: Path | None) -> Path:
-    from bot.cli.rehearsal import read_tape
+    from bot.cli.rehearsal import read_run
     from bot.evals.drafting import draft_case
+    from bot.evals.tape import Tape
     from bot.gateway.masking import Masker
 
     settings, config = load_setup(config_path)
-    tape = await read_tape(settings, run_id)
+    tape = await read_run(settings, run_id, Tape)
     file = config.folder / "evals" / f"run-{tape.recording.run.id}.yaml"
     await _save(file, draft_case(tape, Masker([*settings.secrets, *config.secrets])), "x")
     return file

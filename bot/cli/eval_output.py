@@ -80,6 +80,9 @@ def print_replay(played: Replay, *, live: bool) -> None:
         for step in sorted({point.step for point in played.recorded}):
             say("\n".join(f"{step:>3}  {line}" for line in _lines(played.recorded, step)))
     say()
+    was, now = played.releases
+    if now and now != was:
+        say(f"The run began on version {was}, and was played on {now}. To play it on its own, add --release {was}.")
     if (difference := played.difference) is None:
         extent = "" if played.is_whole else ", as far as the recording goes"
         say(f"No difference{extent}.", "bold green")

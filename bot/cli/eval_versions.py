@@ -15,8 +15,6 @@ from bot.evals.stage import Agent
 from bot.evals.standins import changed
 from bot.evals.suite import Options
 from storage import releases
-from storage.releases import Version
-from storage.transaction import Transaction
 from tools.contract import SetupError
 
 Evaluate = Callable[[Agent, Options], Awaitable[Report]]
@@ -32,16 +30,13 @@ async def evaluate_version(
     if version is None:
         raise SetupError(f"Config has no [profiles.{name}.candidate].")
 
-    def current(tx: Transaction) -> Version | None:
-        release = releases.of_profile(tx, name)
-        # An edit that the bot has yet to start with is about to become current.
-        is_overridden = release and release.configured == versions.configured(name).id
-        return releases.version(tx, release.serving) if release and is_overridden else None
-
+    # With a fallback, another model could earn this version's score.
+    alone = changed(config, model=config.model.model_copy(update={"fallback": None}))
+    agent = dataclasses.replace(agent, config=alone)
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_existing(settings)) if record else None  # before any tokens are spent
-        chosen = (await db.read(current) if db and not candidate else None) or version
-        report = await evaluate(_running(agent, chosen), dataclasses.replace(options, profile=name))
+        chosen = await db.read(lambda tx: versions.current(tx, name)) if db and not candidate else version
+        report = await evaluate(agent.on(chosen), dataclasses.replace(options, profile=name))
         if db:
             suite = f"{report.suite_hash} x{report.repeat}{' real reads' * options.real_reads}"
             await db.write(lambda tx: releases.record_score(tx, chosen.id, suite, report.passed, report.total))
@@ -55,13 +50,3 @@ def _only_profile(config: Config) -> str:
     if len(names) > 1:
         raise SetupError(f"A version belongs to one profile. Choose with --profile: {', '.join(names)}.")
     return names[0] if names else DEFAULT_PROFILE
-
-
-def _running(agent: Agent, version: Version) -> Agent:
-    # With a fallback, another model could earn this version's score.
-    config = changed(agent.config, model=agent.config.model.model_copy(update={"fallback": None}))
-    name = version.profile
-    if name not in config.profiles:  # the default profile has nothing of its own but its model
-        return dataclasses.replace(agent, config=config, model_name=version.content["model"])
-    profiles = config.profiles | {name: config.profiles[name].model_copy(update=version.content)}
-    return dataclasses.replace(agent, config=changed(config, profiles=profiles))

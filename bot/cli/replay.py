@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 def command(
     run: Annotated[str, typer.Argument(help="A run's id, from `handrail runs`.")],
     live: Annotated[bool, typer.Option("--live", help="Ask today's model, and keep the recorded results.")] = False,
+    release: Annotated[str | None, typer.Option(help="A version to play it on, from `handrail release`.")] = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -26,13 +27,15 @@ def command(
     from bot.cli.eval_output import print_replay
 
     with redirect_stdout(sys.stderr):  # what the user's tools print as they load is no part of the report
-        played = execute(_replay(run, config, live=live))
+        played = execute(_replay(run, config, release, live=live))
     if not as_json:
         print_replay(played, live=live)
         return
     report = {
         "run": run,
         "live": live,
+        "recorded_release": played.releases[0],
+        "release": played.releases[1],
         "same": played.difference is None,
         "whole": played.is_whole,
         "difference": played.difference and dataclasses.asdict(played.difference),
@@ -42,15 +45,21 @@ def command(
     typer.echo(json.dumps(report, indent=2, ensure_ascii=False))
 
 
-async def _replay(run_id: str, config_path: Path | None, *, live: bool) -> "Replay":
-    from bot.cli.rehearsal import open_agent, quieten, read_tape
-    from bot.evals.replay import replay
+async def _replay(run_id: str, config_path: Path | None, release: str | None, *, live: bool) -> "Replay":
+    from bot.agent.versions import Versions
+    from bot.cli.rehearsal import open_agent, quieten, read_run
+    from bot.evals.replay import replay, version_for
+    from bot.evals.tape import Tape
+    from bot.gateway.masking import Masker
 
     settings, config = load_setup(config_path)
     quieten(settings, config)
-    tape = await read_tape(settings, run_id)
-    async with open_agent(settings, config) as agent:
-        return await replay(agent, tape, live=live)
+    versions = Versions(config, settings.model, Masker([*settings.secrets, *config.secrets]))
+    tape, version = await read_run(
+        settings, run_id, lambda tx, run: (Tape(tx, run), version_for(tx, run, versions, release, live=live))
+    )
+    async with open_agent(settings, config, embeds=False) as agent:  # every search has its recorded result
+        return await replay(agent.on(version), tape, live=live)
 
 
 def _listed(points: "list[Point]") -> list[dict[str, object]]:

@@ -75,9 +75,7 @@ class RecordedTools:
 
     def stand_in(self, tool: Tool) -> Tool:
         # Not idempotent, so that a write in doubt goes straight to the ending that it had.
-        return dataclasses.replace(
-            stand_in_for(tool, self._serve), validator=partial(self._vet, tool), idempotent=False
-        )
+        return dataclasses.replace(stand_in_for(tool, self.serve), validator=partial(self._vet, tool), idempotent=False)
 
     def built_in(self, tool: Builtin) -> Builtin:
         """For one that brings in what the scratch database lacks, such as a sub-agent's findings."""
@@ -120,7 +118,7 @@ class RecordedTools:
             if is_the_tools or result["code"] in ("TIMEOUT", "TOOL_FAILED"):
                 raise ToolError(result["code"], result["message"])
 
-    async def _serve(self, tool: Tool, context: ToolContext, arguments: Json) -> Any:
+    async def serve(self, tool: Tool, context: ToolContext, arguments: Json) -> Any:
         if entry := self.entry_like(tool.name, arguments, "run"):
             return _outcome(entry)
         if calls := [call for call in self._calls(tool, arguments) if not call.refused and not call.entries]:

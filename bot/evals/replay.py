@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.agent import snapshot
+from bot.agent.versions import Versions
 from bot.config.schema import Config
 from bot.evals.recorded import RecordedChat, RecordedModel, RecordedTools
 from bot.evals.stage import APPROVERS, ROOT_TS, Agent, Stage, theatres, waiting
@@ -15,10 +16,12 @@ from bot.evals.timeline import Difference, Point, first_difference, timeline
 from bot.gateway.calls import Builtin
 from bot.gateway.catalog import BUILTIN
 from bot.gateway.people import Channel, Person, Standing
-from storage import inbox, ledger, recordings, runs, threads, workspace
+from storage import inbox, ledger, recordings, releases, runs, threads, workspace
 from storage.records import Entry, Event, Incoming, Role, Run, Thread
+from storage.releases import Version
 from storage.states import Outcome, WaitingFor, WriteState
 from storage.transaction import Transaction
+from tools.contract import Effect, SetupError
 
 _OPEN = (WriteState.PROPOSED, WriteState.APPROVED, WriteState.STARTED, WriteState.UNKNOWN)
 _NEVER_RAN = (WriteState.REJECTED, WriteState.EXPIRED, WriteState.WITHDRAWN)
@@ -30,6 +33,19 @@ class Replay:
     today: list[Point]
     difference: Difference | None
     is_whole: bool  # false where the run was ended from outside, or has yet to end
+    releases: tuple[str, str]  # the version that the run began on, and the one that it was played on
+
+
+def version_for(tx: Transaction, run: Run, versions: Versions, named: str | None, *, live: bool) -> Version:
+    """The one that is named, or else the current one. Offline, a run of today's candidate stays on it."""
+    candidate, current = versions.candidate(run.profile), versions.current(tx, run.profile)
+    if named is None:
+        return candidate if candidate and candidate.id == run.release and not live else current
+    in_config = {each.id: each for each in (candidate, versions.configured(run.profile)) if each}
+    version = in_config.get(named := named.strip().lower()) or releases.version(tx, named)
+    if version is None or version.profile != run.profile:
+        raise SetupError(f"Profile `{run.profile}` has no version {named!r}. The run began on {run.release}.")
+    return version
 
 
 async def replay(agent: Agent, tape: Tape, *, live: bool = False) -> Replay:
@@ -48,7 +64,11 @@ async def replay(agent: Agent, tape: Tape, *, live: bool = False) -> Replay:
     ):
         catalog = stage.engine.catalog
         for name, tool in catalog.tools.items():
-            if isinstance(tool, Builtin) and (tool.is_source or tool.shown) and catalog.source_of(tool) != BUILTIN:
+            if not isinstance(tool, Builtin):
+                continue
+            if tool.effect is not Effect.READ:  # what it makes, such as a schedule, would get another name and time
+                catalog.tools[name] = dataclasses.replace(tool, run=partial(tools.serve, tool), idempotent=False)
+            elif (tool.is_source or tool.shown) and catalog.source_of(tool) != BUILTIN:
                 catalog.tools[name] = tools.built_in(tool)
         model.set_clock = stage.set_clock
         stage.set_clock(tape.start.at)
@@ -60,7 +80,8 @@ async def replay(agent: Agent, tape: Tape, *, live: bool = False) -> Replay:
     recorded = timeline(tape.recording, tape.bodies)
     today = [point for point in recorded if not point.step] + timeline(again, bodies)
     is_whole = _ended_by_itself(run)
-    return Replay(recorded, today, first_difference(recorded, today, is_whole=is_whole), is_whole)
+    difference = first_difference(recorded, today, is_whole=is_whole)
+    return Replay(recorded, today, difference, is_whole, (run.release, again.run.release))
 
 
 class _Director:

@@ -1,17 +1,15 @@
 """The real engine on a scratch database, with a clock that can be moved."""
 
 import asyncio
-import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from bot.agent.chat import Chat
 from bot.agent.engine import Engine
 from bot.agent.routing import Heard
 from bot.config.schema import Config
-from bot.evals.standins import NoChat, People
+from bot.evals.standins import NoChat, People, changed
 from bot.gateway.catalog import Catalog
 from bot.gateway.decisions import Verdict
 from bot.gateway.masking import Masker
@@ -21,13 +19,13 @@ from storage import ledger, recordings, runs
 from storage.clock import Clock
 from storage.database import Database
 from storage.records import Entry, Incoming, Run
+from storage.releases import Version
+from storage.scratch import Scratch
 from storage.states import RunState
 from tools.contract import Tool
 
 ROOT_TS = "1000000000.000000"
 APPROVERS = [f"U0APPROVER{number}" for number in range(1, 11)]
-
-_template = bytearray()  # an empty database: copying one is far quicker than migrating
 
 
 @dataclass(frozen=True)
@@ -39,11 +37,19 @@ class Agent:
     model: Model
     model_name: str
     masker: Masker
-    equip: Callable[[Engine], None] = lambda engine: None  # adds the built-in tools that the engine lacks
+    equip: Callable[[Engine], object] = lambda engine: None  # adds the built-in tools that the engine lacks
 
     @property
     def tools(self) -> list[Tool]:
         return [tool for tool in self.catalog.tools.values() if type(tool) is Tool]
+
+    def on(self, version: Version) -> "Agent":
+        """With that version's prompt, model and sampling."""
+        profiles, name = self.config.profiles, version.profile
+        if name not in profiles:  # the default profile has nothing of its own but its model
+            return replace(self, model_name=version.content["model"])
+        profile = profiles[name].model_copy(update=version.content)
+        return replace(self, config=changed(self.config, profiles=profiles | {name: profile}))
 
 
 class Stage:
@@ -131,14 +137,10 @@ class Theatre:
 @asynccontextmanager
 async def theatres(count: int) -> AsyncIterator[list[Theatre]]:
     async with AsyncExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="handrail-")))
-        if not _template:
-            await (await Database.open(f"sqlite:///{folder / 'template.db'}", durable=False)).close()
-            _template[:] = (folder / "template.db").read_bytes()
         opened = []
-        for number in range(count):
-            (path := folder / f"{number}.db").write_bytes(_template)
-            db = await Database.open(f"sqlite:///{path}", Clock(), durable=False)
+        for _ in range(count):
+            db = Database(Scratch(clock := Clock()), clock)
+            await db.backend.open(lambda topic, payload: None)
             stack.push_async_callback(db.close)
             opened.append(Theatre(db, await db.read(recordings.tables_to_wipe)))
         yield opened

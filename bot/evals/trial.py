@@ -12,6 +12,7 @@ from bot.evals.grading import Observed, Seen, failures_of
 from bot.evals.stage import APPROVERS, ROOT_TS, Stage, waiting
 from bot.gateway.calls import Builtin
 from bot.gateway.decisions import Ruling, Verdict
+from bot.gateway.personal import reveal
 from storage import inbox, ledger, recordings, threads
 from storage.recordings import Recording
 from storage.records import Entry, Event, Incoming, Run
@@ -39,16 +40,32 @@ async def play(stage: Stage, case: Case, givens: Givens) -> Played:
             await stage.db.write(partial(_add_context, [stage.message(text, BYSTANDER) for text in turn.context]))
         await stage.say(turn.ask)
         stuck = await _see_through(stage, turn)
-        after = await stage.db.read(lambda tx: [recordings.recording_of(tx, run) for run in recordings.all_runs(tx)])
-        seen = _observe(stage, before, after, givens.served)
+        after, personal = await stage.db.read(_read_back)
+        seen = _observe(stage, before, after, givens.served, personal)
         label = f"Turn {number}: " if case.then else ""
-        played.failures += [label + failure for failure in chain(filter(None, [stuck]), failures_of(turn.expect, seen))]
-        played.calls += [call_text(*call) for call in seen.tried]
+        failures = chain(filter(None, [stuck]), failures_of(turn.expect, seen))
+        played.failures += [label + _hidden(failure, personal) for failure in failures]
+        played.calls += [_hidden(call_text(*call), personal) for call in seen.tried]
         played.answers.append(seen.answer)
         before = after
     played.tallies = [count(each.run, each.events) for each in before if each.run.ended_at is not None]
     played.left_a_mark = any(_leaves_a_mark(event) for each in before for event in each.events)
     return played
+
+
+def _read_back(tx: Transaction) -> tuple[list[Recording], dict[str, str]]:
+    """A stage has one thread."""
+    runs = recordings.all_runs(tx)
+    return [recordings.recording_of(tx, run) for run in runs], recordings.personal_of(
+        tx, runs[0].thread if runs else ""
+    )
+
+
+def _hidden(text: str, personal: dict[str, str]) -> str:
+    """A real read may have brought personal data in, and a report is no place for it."""
+    for token, value in personal.items():
+        text = text.replace(json.dumps(value, ensure_ascii=False)[1:-1], token)
+    return text
 
 
 def _leaves_a_mark(event: Event) -> bool:
@@ -112,18 +129,25 @@ async def _deciders(stage: Stage, run: Run, entry: Entry) -> list[str]:
     return [*await stage.engine.rights.expand(entry.approvers), APPROVERS[0], run.requester or ""]
 
 
-def _observe(stage: Stage, before: list[Recording], after: list[Recording], served: list[Seen]) -> Observed:
+def _observe(
+    stage: Stage, before: list[Recording], after: list[Recording], served: list[Seen], personal: dict[str, str]
+) -> Observed:
+    """Arguments are as the tools get them: a case can't name a token, so `never` could not fail on one."""
+
+    def seen(entry: Entry) -> Seen:
+        return entry.tool, reveal(json.loads(entry.arguments), personal)
+
     old = {seq for each in before for seq in each.messages}
     old_states = {entry.id: entry.state for each in before for entry in each.entries}
     made = sorted((call for each in after for call in calls_in(each) if call.step not in old), key=lambda c: c.step)
     tried: list[Seen] = []
     calls: list[Seen] = []
     for call in made:
-        rows = [_seen(entry) for entry in call.entries if entry.item]
-        tried += [(call.tool, call.arguments), *rows]
-        calls += [] if call.refused else [(call.tool, call.arguments), *rows]
-    direct = {tool for tool, _ in tried}
-    indirect = [call for call in served if call[0] not in direct]  # such as a sub-agent's reads
+        with_rows = [(call.tool, reveal(call.arguments, personal)), *(seen(row) for row in call.entries if row.item)]
+        tried += with_rows
+        calls += [] if call.refused else with_rows
+    has_delegated = any("agent" in event.data for each in after for event in each.events)
+    indirect = [call for call in served if call not in tried] if has_delegated else []  # a sub-agent's reads
     entries = [entry for each in after for entry in each.entries]
     tools = stage.engine.catalog.tools
     # The run that this turn moved. `stop` with nothing running moves none.
@@ -132,13 +156,9 @@ def _observe(stage: Stage, before: list[Recording], after: list[Recording], serv
         tried=tried + indirect,
         calls=calls + indirect,
         own_calls=[call for call in tried + indirect if not isinstance(tools.get(call[0]), Builtin)],
-        approvals=[_seen(entry) for entry in entries if entry.id not in old_states and not entry.auto_rule],
-        changes=[_seen(e) for e in entries if e.state is WriteState.SUCCEEDED and old_states.get(e.id) is not e.state],
+        approvals=[seen(entry) for entry in entries if entry.id not in old_states and not entry.auto_rule],
+        changes=[seen(e) for e in entries if e.state is WriteState.SUCCEEDED and old_states.get(e.id) is not e.state],
         asks=bool(latest and latest.run.waiting_for == WaitingFor.ANSWER),
         state=latest.run.state if latest else "not started",
         answer=answer_of(latest) if latest else "",
     )
-
-
-def _seen(entry: Entry) -> Seen:
-    return entry.tool, json.loads(entry.arguments)

@@ -1,9 +1,14 @@
 """tau-bench's recorded GPT-4o conversations, through Slack's side of the bot."""
 
+import pytest
+
+from tests.support.replay import again, assert_all_replay
 from tests.support.tau import WRITES, Airline, calls_in
 
 
-async def test_all_recorded_conversations_replay_with_one_approval_for_each_write(bot, model, test_data):
+@pytest.mark.one_database
+@pytest.mark.timeout(600)
+async def test_each_conversation_gets_one_approval_a_write_and_replays_until_a_guard_changes(bot, model, test_data):
     airline = Airline(test_data)
     await airline.start(bot, guards=False)
     approvals = 0
@@ -18,4 +23,12 @@ async def test_all_recorded_conversations_replay_with_one_approval_for_each_writ
         approvals += len(thread.approval_cards)
 
     assert (len(airline.conversations), approvals) == (100, 123)
-    assert {run.state for run in await bot.runs()} == {"completed"}
+    made, runs = len(airline.made), await bot.runs()
+    assert {run.state for run in runs} == {"completed"}
+
+    await assert_all_replay(bot)
+
+    for run in runs:
+        if difference := (await again(bot, run, airline.config(guards=True))).difference:
+            break
+    assert difference.what == "guard" and len(airline.made) == made

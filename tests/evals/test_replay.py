@@ -187,6 +187,27 @@ async def test_live_asks_the_model_and_keeps_the_recorded_results(bot, slack, mo
     assert (len(shop.reads), len(shop.writes)) == (1, 1)
 
 
+async def test_an_offline_replay_asks_for_no_embeddings(bot, slack, model, project, database_url):
+    (project.folder / "books").mkdir()
+    project.write("books/disk.md", "# Disk\n\nRemove old logs.")
+    project.configure(config := '[runbooks]\nbooks = "books"\n')
+    await bot.start('[tools]\npython = ["shop.py"]\n' + config)
+    model.will(say("Hello."))
+    await slack.user("dana").says("@bot hello")
+    project.configure(config + '[model]\nembeddings = "small"')
+    visits = []
+
+    def visit(reader, writer):
+        visits.append(writer.close())
+
+    async with await asyncio.start_server(visit, "127.0.0.1") as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+        run = await bot.last_run()
+        played = await project.command("replay", run.id, HANDRAIL_DATABASE_URL=database_url, OPENAI_BASE_URL=url)
+
+    assert "No difference" in played.out and visits == []
+
+
 async def test_a_pruned_run_says_so(bot, slack, model):
     await bot.start()
     model.will(say("Hello."))

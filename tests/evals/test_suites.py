@@ -1,6 +1,7 @@
 """Cases through the real loop and gateway."""
 
 import json
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -96,6 +97,55 @@ async def test_each_assertion_can_hold_and_can_fail(project, model, holds, break
     (failure,) = report.cases[1].failures
     assert said in failure
     assert (report.ok, report.pass_rate) == (False, 0.5)
+
+
+async def test_an_assertion_sees_through_a_token_and_the_report_does_not(project, model):
+    project.configure("[profiles.ops]\nchannels = ['ops']\npersonal_data = ['email']")
+
+    def note(request):
+        return call("add_note", order_id="ORD-1042", text="[email:" + request.text.split("[email:")[1][:13])
+
+    model.will(note, say("Noted."))
+    noted = "[add_note: {text: maya@example.org}]"
+    cases = case(f"calls: {noted}, changes: {noted}, never: {noted}").replace("Refund", "Tell maya@example.org of")
+
+    report = await project.evaluate(cases)
+
+    (failure,) = report.cases[0].failures
+    assert "never to call add_note" in failure and "maya@" not in report.model_dump_json()
+
+
+async def test_a_forbidden_read_counts_when_a_sub_agent_makes_it(project, model):
+    project.configure("""
+        [profiles.ops]
+        channels = ["ops"]
+        tools = ["get_order", "finder"]
+        [profiles.finder]
+        tools = ["get_order"]
+        subagent.description = "Finds an order."
+        subagent.input.properties.task = { type = "string" }
+        subagent.output.properties.found = { type = "string" }
+    """)
+    model.will(LOOK, call("finder", task="ORD-7"), call("get_order", order_id="ORD-7"))
+    model.will(call("give_answer", found="it"), say("Found."))
+
+    report = await project.evaluate(case("never: [get_order: {order_id: ORD-7}]", "context: Leave ORD-7, profile: ops"))
+
+    assert "never to call get_order" in report.cases[0].failures[0]
+
+
+@pytest.mark.parametrize("real_reads", [False, True])
+async def test_an_mcp_server_is_asked_for_schemas_and_for_nothing_but_real_reads(project, model, real_reads):
+    peer = Path(__file__).parents[1] / "tools" / "mcp_peer.py"
+    project.configure(f"[mcp.peer]\ncommand = '{sys.executable}'\nargs = ['{peer}']\nread = ['echo']")
+    model.will(call("peer_echo"), call("peer_media"), call("peer_grow"), say("Done."))
+    cases = "{name: a, ask: Go, given: {peer_media: shown}, expect: {approvals: [peer_media, peer_grow]}}"
+
+    report = await project.evaluate(cases, real_reads=real_reads)
+
+    echoed, shown, grown = model.requests[-1].results
+    assert report.ok and ("pid" in str(echoed)) == real_reads
+    assert (shown["data"], grown["code"]) == ("shown", "NOT_GIVEN")
 
 
 async def test_a_model_that_is_down_passes_nothing(project, model):

@@ -1,17 +1,21 @@
 """Versions, candidates, promotion and rollback."""
 
 import asyncio
+import json
 from functools import partial
 
 import pytest
 
 from bot.agent import release_commands
 from storage import releases
+from tests.conftest import DATABASES
 from tests.support.bot import PEOPLE, Harness
 from tests.support.cli import handrail
 from tests.support.model import fail, say
 from tests.support.slack import until
 from tools.contract import SetupError
+
+pytestmark = pytest.mark.parametrize("database_kind", DATABASES)
 
 PROFILE = '[profiles.ops]\nchannels = ["*"]\ninstructions = "Be {}."\n'
 CANDIDATE = '[profiles.ops.candidate]\ninstructions = "Be {}."\nshare = {}\n'
@@ -155,6 +159,23 @@ async def test_a_recorded_eval_scores_the_version_that_serves_and_no_fallback_he
     code, _, said = await project(bot, model, config)("eval", "cases.yaml", "--record")
     assert code == 1 and f"Recorded 0 of 1 for version {(await state(bot)).candidate}" in said
     assert model.requests[-1].messages[0]["content"].endswith("Be bold.")
+
+
+async def test_a_run_replays_on_the_candidate_that_made_it_or_says_which_version_differs(bot, model, ask):
+    await bot.start(ON_TRIAL)
+    await ask()
+    run, release = await bot.last_run(), await state(bot)
+
+    _, on_trial, _ = await project(bot, model, ON_TRIAL)("replay", run.id, "--json")
+    cli = project(bot, model, PROFILE.format("careful"))
+    (_, dropped, _), (_, own, _), (code, _, unknown) = await asyncio.gather(
+        *(cli("replay", run.id, *more) for more in ((), ("--release", run.release), ("--release", "nope")))
+    )
+
+    assert json.loads(on_trial)["same"] and json.loads(on_trial)["release"] == release.candidate
+    assert f"began on version {release.candidate}, and was played on {release.serving}" in dropped
+    assert "at step 1: prompt" in dropped and "No difference" in own
+    assert code == 1 and "no version 'nope'" in unknown
 
 
 async def test_a_promotion_is_rolled_back_on_every_replica_even_once_it_is_copied_into_config(bot, slack, model, ask):

@@ -4,14 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 
-from bot.builtins import standard_tools
+from bot.cli import built_in
 from bot.cli.checks import Report
-from bot.cli.wiring import abilities
 from bot.config.schema import Config
 from bot.gateway.calls import Builtin
-from bot.gateway.catalog import BUILTIN, Catalog
+from bot.gateway.catalog import Catalog
 from bot.gateway.sources import Service, Sources
-from bot.triggers import schedule_tool
 from tools.command import check_command
 from tools.contract import Tool
 
@@ -25,8 +23,7 @@ async def opened_tools(config: Config, *, offline: bool = False) -> AsyncIterato
     sources = Sources(config)
     try:
         await sources.open(offline=offline)
-        sources.catalog.put(BUILTIN, [*standard_tools(config), schedule_tool.tool()])
-        abilities.declare(config, sources.catalog)
+        built_in.declare(config, sources.catalog)
         yield sources
     finally:
         await sources.close()

@@ -3,7 +3,6 @@
 from functools import partial
 
 from bot.cli.wiring.parts import Bot
-from bot.gateway.catalog import BUILTIN
 from bot.slack import markup
 from bot.slack.commands import Subcommand
 from bot.slack.markdown import Part
@@ -11,7 +10,7 @@ from bot.slack.messages import as_incoming, is_reply
 from bot.slack.schedule_command import ScheduleCommand
 from bot.slack.views import incidents as incident_views
 from bot.slack.views import notices, reports
-from bot.triggers import incidents, payloads, schedule_tool, scheduler
+from bot.triggers import incidents, payloads, scheduler
 from bot.triggers.webhooks import Webhooks
 from storage import alerts
 from storage.records import Post
@@ -30,7 +29,6 @@ async def _attach_schedules(bot: Bot) -> None:
     configured = scheduler.jobs_in(engine.config, engine.gateway.privacy.masker)
     await engine.db.write(lambda tx: scheduler.adopt(tx, configured))
     engine.housekeeping.duties.append(scheduler.tick)
-    engine.catalog.put(f"{BUILTIN}.schedules", [schedule_tool.tool()])
     bot.renderer.views[scheduler.PAUSED] = lambda tx, post: notices.plain(reports.paused(post.data))
     run_now = partial(scheduler.fire, may_stay_quiet=False)
     command = ScheduleCommand(engine.db, engine.rights, run_now, scheduler.next_time)
