@@ -52,8 +52,9 @@ class Worker:
         now = time.monotonic()
         await _wait_for(self.pump.tasks, max([now, *attempts.deadlines.values()]) - now + DRAIN_SECONDS)
         await _wait_for(attempts.tasks, DRAIN_SECONDS)
-        for task in self.pump.tasks:
+        for task in (*self.pump.tasks, *attempts.tasks):
             task.cancel()
+        await _wait_for(attempts.tasks, DRAIN_SECONDS)  # each records that it was cut off, while it still can
 
     def _claim(self, tx: Transaction, limit: int) -> dict[str, Session]:
         sessions = {}

@@ -8,6 +8,7 @@ import aiohttp
 import pytest
 
 from benchmarks import chaos
+from tests.support.bot import PEOPLE
 from tests.support.model import call, say
 from tests.support.process import Process, set_up
 from tests.support.slack import until
@@ -63,6 +64,31 @@ async def test_sigterm_waits_for_a_started_write(world_with, tmp_path, slack, mo
         await until(lambda: world.is_over(1), timeout=30)
 
     assert len(world.effects) == 1 and "unknown" not in world.threads[1].text
+
+
+async def test_sigterm_ends_the_process_though_a_write_past_its_timeout_still_runs(tmp_path, slack, model):
+    tools = '''
+        import time
+        from tools import tool
+        from bot.agent import worker
+
+        worker.DRAIN_SECONDS = 0.2
+
+        @tool(effect="write", timeout_seconds=0.05)
+        def reindex() -> None:
+            """Hang."""
+            time.sleep(600)
+    '''
+    config = PEOPLE + '[tools]\npython = ["ops_tools.py"]'
+    model.will(call("reindex"))
+    async with Process(set_up(tmp_path, config, tools), slack, model, forked=True) as bot:
+        thread = await slack.user("dana").says("@bot reindex", wait=False)
+        await slack.user("noor").clicks(await until(lambda: thread.approval_card, timeout=30), "Approve")
+        await until(lambda: "still running" in thread.text)
+
+        bot.terminate()
+
+        assert await bot.ended(timeout=15) == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
