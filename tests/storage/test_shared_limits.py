@@ -33,11 +33,12 @@ async def test_replicas_cannot_overspend_a_cap_together(start_replica, slack, mo
 
     threads = await asyncio.gather(*(slack.user(name).says("@bot hello") for name in ("dana", "lee", "noor") * 3))
 
-    await until(lambda: any("daily cost cap" in thread.text for thread in threads) and len(model.requests) >= 2)
+    # Each has now been refused, or has been at work for long enough to get its card.
+    await until(lambda: all(thread.posts for thread in threads), 30)
     assert len(model.requests) == 2
     assert 16 < (await first.db.read(lambda tx: spend.total(tx, spend.EVERYONE)))[1] <= 16.5
     thinking.set()
-    await until(lambda: all("Done." in thread.text or "daily cost cap" in thread.text for thread in threads))
+    await until(lambda: all("Done." in thread.text or "daily cost cap" in thread.text for thread in threads), 30)
 
 
 async def test_a_schedule_fires_once(start_replica, slack, model):
