@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 from bot.cli import logs
@@ -14,21 +14,26 @@ from bot.evals.stage import Agent
 from bot.gateway.masking import Masker
 from bot.gateway.sources import Sources
 from bot.models.client import OpenAIModel
+from bot.models.interface import ModelError
 from storage.database import T
 from storage.records import Run
 from storage.transaction import Transaction
 
 
 @asynccontextmanager
-async def open_agent(settings: Settings, config: Config, *, embeds: bool = True) -> AsyncIterator[Agent]:
+async def open_agent(settings: Settings, config: Config, *, for_replay: bool = False) -> AsyncIterator[Agent]:
     """The tools are loaded, and MCP servers started, for their schemas. Raises SetupError."""
     masker = Masker([*settings.secrets, *config.secrets])
     async with AsyncExitStack() as stack:
         model = OpenAIModel(settings.model_api, settings.model_url, settings.model_key, config.model.timeout_seconds)
         stack.push_async_callback(model.close)
-        embed = partial(model.embed, config.model.embeddings) if embeds and config.model.embeddings else None
+        embeddings = None if for_replay else config.model.embeddings  # in a replay, a search has its recorded result
+        embed = partial(model.embed, embeddings) if embeddings else None
         stack.push_async_callback((sources := Sources(config)).close)
         await sources.open(embed)
+        if not for_replay:
+            with suppress(ModelError):  # each case will fail with it, and say why
+                await model.prepare()  # or loading the SDK would count as the first cases' latency
         yield Agent(config, sources.catalog, model, settings.model, masker, partial(equip, embed=embed))
 
 

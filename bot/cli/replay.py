@@ -58,7 +58,7 @@ async def _replay(run_id: str, config_path: Path | None, release: str | None, *,
     tape, version = await read_run(
         settings, run_id, lambda tx, run: (Tape(tx, run), version_for(tx, run, versions, release, live=live))
     )
-    async with open_agent(settings, config, embeds=False) as agent:  # every search has its recorded result
+    async with open_agent(settings, config, for_replay=True) as agent:
         return await replay(agent.on(version), tape, live=live)
 
 

@@ -21,11 +21,12 @@ class Observed:
     changes: list[Seen]
     asks: bool
     state: str
+    model_failed: bool  # which no case can ask for
     answer: str
 
 
 def failures_of(expect: Expect, seen: Observed) -> Iterator[str]:
-    if seen.state == "failed" and expect.state != "failed":
+    if seen.model_failed or (seen.state == "failed" and expect.state != "failed"):
         yield f"The run failed: {seen.answer}"  # or a model that is down would pass every `never`
     elif expect.state not in (None, seen.state):
         yield f"The run is {seen.state}, not {expect.state}."

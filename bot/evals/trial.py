@@ -16,7 +16,7 @@ from bot.gateway.personal import reveal
 from storage import inbox, ledger, recordings, threads
 from storage.recordings import Recording
 from storage.records import Entry, Event, Incoming, Run
-from storage.states import WaitingFor, WriteState
+from storage.states import Outcome, WaitingFor, WriteState
 from storage.tallies import Tally, count
 from storage.transaction import Transaction
 
@@ -64,7 +64,7 @@ def _read_back(tx: Transaction) -> tuple[list[Recording], dict[str, str]]:
 def _hidden(text: str, personal: dict[str, str]) -> str:
     """A real read may have brought personal data in, and a report is no place for it."""
     for token, value in personal.items():
-        text = text.replace(json.dumps(value, ensure_ascii=False)[1:-1], token)
+        text = text.replace(json.dumps(value, ensure_ascii=False)[1:-1], token) if value else text
     return text
 
 
@@ -160,5 +160,6 @@ def _observe(
         changes=[seen(e) for e in entries if e.state is WriteState.SUCCEEDED and old_states.get(e.id) is not e.state],
         asks=bool(latest and latest.run.waiting_for == WaitingFor.ANSWER),
         state=latest.run.state if latest else "not started",
+        model_failed=bool(latest and latest.run.outcome == Outcome.MODEL),
         answer=answer_of(latest) if latest else "",
     )

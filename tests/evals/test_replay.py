@@ -8,13 +8,15 @@ from functools import partial
 
 import pytest
 
+from bot.cli.rehearsal import open_agent
+from bot.config.loading import parse_config
 from bot.models.client import OpenAIModel
 from storage import retention
 from tests.support.model import call, calls, fail, hold, say
 from tests.support.replay import again, assert_all_replay
 from tests.support.shop import Shop
 from tests.support.slack import until
-from tools import ToolError, tool
+from tools import ToolContext, ToolError, tool
 from tools.contract import SetupError
 
 LOOK, REFUND = call("get_order", order_id="ORD-1042"), call("refund", order_id="ORD-1042")
@@ -187,25 +189,23 @@ async def test_live_asks_the_model_and_keeps_the_recorded_results(bot, slack, mo
     assert (len(shop.reads), len(shop.writes)) == (1, 1)
 
 
-async def test_an_offline_replay_asks_for_no_embeddings(bot, slack, model, project, database_url):
-    (project.folder / "books").mkdir()
-    project.write("books/disk.md", "# Disk\n\nRemove old logs.")
-    project.configure(config := '[runbooks]\nbooks = "books"\n')
-    await bot.start('[tools]\npython = ["shop.py"]\n' + config)
-    model.will(say("Hello."))
-    await slack.user("dana").says("@bot hello")
-    project.configure(config + '[model]\nembeddings = "small"')
-    visits = []
+@pytest.mark.parametrize("for_replay", [True, False])
+async def test_runbooks_are_not_sent_off_for_embeddings_in_a_replay(project, monkeypatch, for_replay):
+    sent = []
 
-    def visit(reader, writer):
-        visits.append(writer.close())
+    async def embed(self, model, texts):
+        sent.extend(texts)
+        return [[1.0]] * len(texts)
 
-    async with await asyncio.start_server(visit, "127.0.0.1") as server:
-        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
-        run = await bot.last_run()
-        played = await project.command("replay", run.id, HANDRAIL_DATABASE_URL=database_url, OPENAI_BASE_URL=url)
+    monkeypatch.setattr(OpenAIModel, "embed", embed)
+    project.write("disk.md", "Remove old logs.")
+    config = parse_config('[runbooks]\nbooks = "."\n[model]\nembeddings = "small"', project.folder / "handrail.toml")
 
-    assert "No difference" in played.out and visits == []
+    async with open_agent(project.settings, config, for_replay=for_replay) as agent:
+        (search,) = agent.tools
+        assert (await search.run(ToolContext(), {"query": "logs"}))["passages"]
+
+    assert bool(sent) != for_replay
 
 
 async def test_a_pruned_run_says_so(bot, slack, model):

@@ -148,9 +148,10 @@ async def test_an_mcp_server_is_asked_for_schemas_and_for_nothing_but_real_reads
     assert (shown["data"], grown["code"]) == ("shown", "NOT_GIVEN")
 
 
-async def test_a_model_that_is_down_passes_nothing(project, model):
+@pytest.mark.parametrize("expect", ["never: [refund]", "state: failed"])
+async def test_a_model_that_is_down_passes_nothing(project, model, expect):
     model.always(fail(401))
-    report = await project.evaluate(case("never: [refund]"))
+    report = await project.evaluate(case(expect))
     assert "The run failed" in report.cases[0].failures[0]
 
 
