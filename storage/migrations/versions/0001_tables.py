@@ -1,4 +1,4 @@
-"""The first format. storage/records.py says what each column means."""
+"""The first format. The Record class of each table says what its columns mean."""
 
 from typing import Any
 
@@ -29,6 +29,15 @@ def index(name: str, on: str, names: str, where: str = "", *, unique: bool = Fal
     op.create_index(name, on, names.split(), unique=unique, sqlite_where=condition, postgresql_where=condition)
 
 
+def tally() -> list[sa.Column[Any]]:
+    return [
+        *columns(TEXT, "profile release channel origin"),
+        *columns(INT, "at runs completed failed handed_off steps tokens calls invalid"),
+        *columns(INT, "first_tries first_successes retried recovered approved rejected"),
+        *columns(REAL, "cost seconds"),
+    ]
+
+
 def upgrade() -> None:
     _conversations()
     _runs()
@@ -36,6 +45,10 @@ def upgrade() -> None:
     _audit()
     _outbox()
     _shared_state()
+    _measures()
+    _triggers()
+    _releases()
+    _memory()
 
 
 def _conversations() -> None:
@@ -148,3 +161,62 @@ def _shared_state() -> None:
     table("workers", "id", *columns(TEXT, "id"), *columns(REAL, "seen_at"))
     table("flags", "name", *columns(TEXT, "name value"))
     table("spend", "day scope", *columns(INT, "day tokens"), *columns(TEXT, "scope"), *columns(REAL, "cost"))
+
+
+def _measures() -> None:
+    table("run_tallies", "run", *columns(TEXT, "run"), *tally())
+    index("run_tallies_by_time", "run_tallies", "at")
+    table("hour_tallies", "at profile release channel origin", *tally())
+    table("pruned_threads", "thread", *columns(TEXT, "thread"), *columns(REAL, "at"))
+    index("outbox_failed", "outbox", "id", "failure IS NOT NULL")
+
+
+def _triggers() -> None:
+    table(
+        "schedules",
+        "name",
+        *columns(TEXT, "name cron timezone owner channel prompt run? reported?"),
+        *columns(INT, "daily_tokens failures"),
+        *columns(BOOL, "in_config counted"),
+        *columns(REAL, "next_at? daily_cost?"),
+    )
+    table(
+        "incidents",
+        "thread",
+        *columns(TEXT, "thread source kin run? titles"),
+        *columns(INT, "total resolved repeats"),
+        *columns(REAL, "opened_at heard_at"),
+    )
+    index("incidents_of_source", "incidents", "source opened_at")
+    table("alerts", "source key", *columns(TEXT, "source key thread episode"), *columns(REAL, "heard_at"))
+    index("alerts_by_time", "alerts", "heard_at")
+    index("threads_with_cards", "threads", "channel active_at", "card <> '{}'")
+
+
+def _releases() -> None:
+    table("feedback", "run voter", *columns(TEXT, "run voter note"), *columns(BOOL, "up"), *columns(REAL, "at"))
+    index("feedback_notes", "feedback", "at", "note <> ''")
+    table("reviews", "run", *columns(TEXT, "run cause evidence"), *columns(BOOL, "dealt_with"), *columns(REAL, "at"))
+    index("reviews_by_time", "reviews", "dealt_with at")
+    table("versions", "id", *columns(TEXT, "id profile content"), *columns(BOOL, "has_default_model"))
+    table(
+        "releases",
+        "profile",
+        *columns(TEXT, "profile configured serving previous? candidate? rolled_back trial flagged? notice"),
+        *columns(REAL, "share pass_mark since"),
+        *columns(BOOL, "in_config"),
+    )
+    table("trial_threads", "trial thread", *columns(TEXT, "trial thread version"))
+    table(
+        "eval_scores",
+        "version suite",
+        *columns(TEXT, "version suite"),
+        *columns(INT, "passed total"),
+        *columns(REAL, "at"),
+    )
+
+
+def _memory() -> None:
+    texts = "id owner only_in key fact purpose source author run embedded_by vector"
+    table("memories", "id", *columns(TEXT, texts), *columns(REAL, "saved_at"))
+    index("one_memory_for_a_key", "memories", "owner only_in key", unique=True)
