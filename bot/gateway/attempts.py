@@ -167,8 +167,6 @@ def _record(
         )
         summary = result.summary or (result.data if isinstance(result.data, str) else "")
         ledger.move(tx, entry, state, note=result.message, summary=summary[:300], result=kept)
-    elif state not in (entry.state, WriteState.UNKNOWN):
-        tx.update(entry, note=f"{entry.note} The first attempt has since finished: it {state}.")
     ledger.redraw(tx, entry)
     if (run := tx.get(Run, entry.run)).ended_at is None:
         runs.wake(tx, run.id)

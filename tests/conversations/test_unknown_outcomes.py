@@ -266,3 +266,28 @@ async def test_stop_during_a_write_ends_the_run_and_reports_the_write_as_unknown
     assert len(cluster.keys) == 1 and ruling_in(thread).buttons == ["It happened", "Leave it"]
     await slack.user("noor").clicks(ruling_in(thread), "It happened")
     assert "1 change made" in thread.last_reply
+
+
+@pytest.mark.parametrize(
+    ("error", "summary"),
+    [(ToolError("NO_RELEASE", "There is no earlier release."), "No changes made"), (OSError(), "1 change made")],
+)
+async def test_a_late_refusal_overrules_it_happened_but_a_late_break_does_not(bot, slack, model, error, summary):
+    finish = threading.Event()
+
+    @tool(effect="write")
+    def roll_back(service: str) -> None:
+        """Roll a service back."""
+        finish.wait(30)
+        raise error
+
+    await bot.start(QUICK_TIMEOUT, tools=[roll_back])
+    thread = await approved(slack, model)
+    await slack.user("noor").clicks(ruling_in(thread), "It happened")
+    assert "1 change made" in thread.last_reply
+
+    finish.set()
+    await until(lambda: not bot.engine.gateway.attempts.running)
+    await bot.settle()
+
+    assert summary in thread.last_reply and "said that it happened" in ruling_in(thread).text
