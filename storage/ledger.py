@@ -78,6 +78,11 @@ def undecided_cards(tx: Transaction, for_user: str = "") -> list[Entry]:
     return list({entry.id if entry.attempts else entry.card: entry for entry in mine}.values())
 
 
+def approvers_of_run(tx: Transaction, run_id: str) -> list[str]:
+    """The users and groups that any of its cards name."""
+    return list({who for entry in of_run(tx, run_id) for who in entry.approvers})
+
+
 def has_proposed(tx: Transaction, run_id: str) -> bool:
     """A call that a freeze holds back counts too: it waits on people, and its requester can still correct it."""
     sql = f"SELECT 1 FROM ledger WHERE run = :run AND (state = 'proposed' OR (state = 'approved' AND {FROZEN})) LIMIT 1"

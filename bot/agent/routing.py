@@ -2,9 +2,11 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from bot.gateway.decisions import Decisions
 from bot.gateway.gateway import Gateway
 from bot.gateway.people import DirectoryError
 from bot.gateway.proposals import CORRECTED
@@ -36,14 +38,24 @@ class Heard:
         return word if word in COMMANDS and not self.message.files else None
 
 
+@dataclass(frozen=True, slots=True)
+class _Powers:
+    """What the author of a command may do with the runs of others."""
+
+    may_ask: bool = False
+    oversees: bool = False
+    approver_in: Collection[str] = ()  # runs whose cards name them
+
+
 class Router:
     def __init__(self, db: Database, gateway: Gateway) -> None:
         self._db, self._rights, self._limits = db, gateway.rights, gateway.config.limits
+        self._decisions = Decisions(db, gateway)
 
     async def receive(self, heard: Heard) -> None:
         """Returns once the message is committed, and so may be acknowledged."""
-        may_ask, oversees = await self._rights_of(heard) if heard.command and heard.to_us else (False, False)
-        await self._db.write(lambda tx: self._route(tx, heard, may_ask=may_ask, oversees=oversees))
+        powers = await self._powers_of(heard) if heard.command and heard.to_us else _Powers()
+        await self._db.write(lambda tx: self._route(tx, heard, powers))
 
     async def amend(self, edited: Incoming) -> None:
         if await self._db.read(lambda tx: inbox.unread_context(tx, edited.channel, edited.ts)):
@@ -53,25 +65,29 @@ class Router:
         if message := await self._db.read(lambda tx: inbox.unread_context(tx, channel, ts)):
             await self._db.write(lambda tx: inbox.take(tx, [message]))
 
-    async def _rights_of(self, heard: Heard) -> tuple[bool, bool]:
-        """Whether its author may ask, and may oversee. People can stop their own runs while Slack can't say."""
+    async def _powers_of(self, heard: Heard) -> _Powers:
+        """People can stop their own runs while Slack can't say who they are."""
         rights, channel, author = self._rights, heard.message.channel, heard.message.author
 
-        def has_a_run_here(tx: Transaction) -> bool:
+        def open_here(tx: Transaction) -> list[Run]:
             thread = threads.find(tx, channel, heard.root_ts)
-            active = runs.open_in_thread(tx, thread.id) if thread else runs.open_in_channel(tx, channel)
-            return any(run.requester == author for run in active)
+            if thread:
+                return runs.open_in_thread(tx, thread.id)
+            return [run for run in runs.open_in_channel(tx, channel) if run.requester == author]
 
+        active = await self._db.read(open_here)
         try:
             async with asyncio.timeout(LOOK_UP_SECONDS):
-                profile = await rights.profile_name(channel)
-                return await rights.may_ask(author), await rights.may_oversee(author, profile)
+                oversees = await rights.may_oversee(author, await rights.profile_name(channel))
+                others = [] if oversees else [run for run in active if run.requester != author]
+                approver_in = [run.id for run in others if await self._decisions.is_approver_in(run, author)]
+                return _Powers(await rights.may_ask(author), oversees, approver_in)
         except (DirectoryError, TimeoutError):
-            if not await self._db.read(has_a_run_here):
+            if not any(run.requester == author for run in active):
                 raise  # unacknowledged, so Slack sends it again
-            return False, False
+            return _Powers()
 
-    def _route(self, tx: Transaction, heard: Heard, *, may_ask: bool, oversees: bool) -> None:
+    def _route(self, tx: Transaction, heard: Heard, powers: _Powers) -> None:
         message = heard.message
         if inbox.was_handled(tx, message):
             return
@@ -87,16 +103,14 @@ class Router:
             return
         message.thread = thread.id
         if heard.to_us or is_person:
-            self._interpret(tx, heard, thread, active, may_ask=may_ask, oversees=oversees)
+            self._interpret(tx, heard, thread, active, powers)
         inbox.add(tx, message)
         if message.role in (Role.REQUEST, Role.REPLY):
             outbox.add(
                 tx, outbox.Kind.REACTION, f"{message.channel}:{message.ts}", channel=message.channel, ts=message.ts
             )
 
-    def _interpret(
-        self, tx: Transaction, heard: Heard, thread: Thread, active: list[Run], *, may_ask: bool, oversees: bool
-    ) -> None:
+    def _interpret(self, tx: Transaction, heard: Heard, thread: Thread, active: list[Run], powers: _Powers) -> None:
         message = heard.message
         own = [run for run in active if run.requester == message.author and not run.cancelled_by]
         is_for_us = heard.to_us or (
@@ -108,7 +122,7 @@ class Router:
         proposing = [run for run in active if run.shown and ledger.has_proposed(tx, run.id)]
         corrected = next((run for run in reversed(proposing) if run in own), None)
         if heard.command and (is_for_us or own):
-            _obey(tx, heard, thread, active, may_ask=may_ask or (not heard.to_us), oversees=oversees)
+            _obey(tx, heard, thread, active, powers)
         elif asking and (heard.to_us or not re.match(r"<[@!][^>]*>\W+\w", heard.words)):
             _reply(tx, message, asking)
         elif proposing and (is_for_us or corrected) and _ASSENT.fullmatch(heard.words):
@@ -146,13 +160,13 @@ def _tell(tx: Transaction, message: Incoming, thread: Thread, notice: str | None
         outbox.add(tx, outbox.Kind.NOTICE, ref, channel=thread.channel, thread=thread.id, notice=notice, **data)
 
 
-def _obey(tx: Transaction, heard: Heard, thread: Thread, active: list[Run], *, may_ask: bool, oversees: bool) -> None:
+def _obey(tx: Transaction, heard: Heard, thread: Thread, active: list[Run], powers: _Powers) -> None:
     message = heard.message
     if message.ts == heard.root_ts:  # outside any thread it means what the slash command means
         active = [run for run in runs.open_in_channel(tx, thread.channel) if run.requester == message.author]
-    mine = [run for run in active if oversees or run.requester == message.author]
+    mine = [run for run in active if powers.oversees or run.id in powers.approver_in or run.requester == message.author]
     if heard.command == "status":
-        shown = active if may_ask or oversees else mine
+        shown = active if powers.may_ask or not heard.to_us else mine
         _tell(tx, message, thread, "status", runs=[run.id for run in shown][:20])
     elif mine:
         for run in mine:

@@ -92,8 +92,17 @@ class Decisions:
         entries = await self._db.read(lambda tx: ledger.of_card(tx, card))
         return bool(entries) and await self._rights.is_among(user, entries[0].approvers, fresh=True)
 
+    async def is_approver_in(self, run: Run, user: str) -> bool:
+        """Whether one of its cards names them, as a policy may do for someone who approves nothing else."""
+        named = await self._db.scan(lambda tx: ledger.approvers_of_run(tx, run.id))
+        return await self._rights.is_among(user, named, fresh=True)
+
     async def cancel(self, run: Run, user: str) -> str | None:
-        if user != run.requester and not await self._rights.may_oversee(user, run.profile):
+        if not (
+            user == run.requester
+            or await self._rights.may_oversee(user, run.profile)
+            or await self.is_approver_in(run, user)
+        ):
             return "Only the requester, an approver or an admin can stop this run."
 
         def cancel(tx: Transaction) -> str | None:

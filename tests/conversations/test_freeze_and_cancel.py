@@ -77,6 +77,19 @@ async def test_the_stop_button_is_for_the_requester_approvers_and_admins(bot, sl
         assert f"cancelled by <@U0{name.upper()}>" in thread.last_reply and thread.approval_card.buttons == []
 
 
+@pytest.mark.parametrize("typed", [False, True])
+@pytest.mark.parametrize(("policy", "stops"), [("refund", True), ("add_note", False)])
+async def test_an_approver_named_only_in_a_policy_can_stop_a_run_that_has_their_card(
+    bot, slack, model, shop, policy, stops, typed
+):
+    await bot.start(f'[policy.{policy}]\napprovers = ["U0LEE"]', tools=shop.tools)
+    thread, lee = await waiting_refund(slack, model), slack.user("lee")
+
+    await (lee.says("@bot stop", thread=thread) if typed else lee.clicks(thread.posts[0], "Stop"))
+
+    assert ("cancelled by <@U0LEE>" in thread.last_reply) == (thread.approval_card.buttons == []) == stops
+
+
 async def test_stop_breaks_off_a_slow_read(bot, slack, model):
     reading = asyncio.Event()
 
