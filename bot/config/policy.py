@@ -39,6 +39,12 @@ class Condition(Table):
         except (TypeError, ValueError, OverflowError):
             return True
 
+    def outranks(self, other: "Condition") -> bool:
+        """Whether this is a higher threshold on the same argument."""
+        if self.over is None or other.over is None:
+            return False
+        return self.argument == other.argument and self.over > other.over
+
 
 def _folded(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip().casefold()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.config.policy import Condition
 from bot.config.profiles import Profile
 from bot.config.schema import Config
 from bot.gateway.calls import Builtin
@@ -41,7 +42,8 @@ def rule_for(config: Config, profile: Profile, tool: Tool, arguments: Json, requ
     for condition in met:
         effect = max(effect, condition.effect or Effect.WRITE, key=list(Effect).index)
         needed = max(needed, condition.approvals or 1)
-        approvers = condition.approvers or approvers
+    if naming := [condition for condition in met if condition.approvers]:
+        approvers = _named_by_all(naming)
     destructive = effect is Effect.DESTRUCTIVE
     automatic = policy.auto_approve and not met and not destructive and needed == 1 and requester is not None
     return Rule(
@@ -53,6 +55,13 @@ def rule_for(config: Config, profile: Profile, tool: Tool, arguments: Json, requ
         break_glass=policy.break_glass,
         expires_seconds=policy.expires_seconds or config.approval.expires_seconds,
     )
+
+
+def _named_by_all(conditions: list[Condition]) -> list[str]:
+    """No condition may weaken another, whatever their order. That can leave nobody."""
+    lists = [each.approvers or [] for each in conditions if not any(other.outranks(each) for other in conditions)]
+    everyone = dict.fromkeys(who for named in lists for who in named)
+    return [who for who in everyone if all(who in named or "*" in named for named in lists)]
 
 
 def timeout_of(config: Config, tool: Tool) -> float:

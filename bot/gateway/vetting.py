@@ -13,7 +13,7 @@ from bot.gateway.results import Result, failure, refusal
 from bot.gateway.rules import Rule, rule_for, timeout_of
 from bot.gateway.session import Session
 from bot.gateway.validation import check_arguments, decode_arguments
-from tools.contract import Json, Tool, ToolError
+from tools.contract import Effect, Json, Tool, ToolError
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +60,12 @@ class Vetting:
         revealed = arguments if isinstance(tool, Builtin) else await self._privacy.reveal(session, arguments, as_text)
         check_arguments(tool, revealed)
         rule = rule_for(self._config, session.profile, tool, revealed, session.run.requester)
+        if rule.effect is not Effect.READ and not rule.approvers:
+            raise ToolError(
+                "NO_APPROVER",
+                f"These arguments meet several conditions of [policy.{name}], and no approver is named by them all. "
+                "Nothing ran. Tell the user that an admin must name one.",
+            )
         if not planned:
             stages.check(self._config, session, tool, arguments, rule.effect)
         if self._config.guards.provenance:

@@ -116,7 +116,7 @@ class Writes:
             reason = LAPSED
         else:
             return vetted
-        if entry.item:
+        if entry.item or not vetted.rule.approvers:
             raise _VoidError(reason)
         fresh = self._proposals.draft(session, vetted, (entry.step, entry.position, 0), preview, entry.why)
         fresh.entry.warning = reason
