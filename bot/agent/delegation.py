@@ -26,8 +26,8 @@ class Delegated(Session):
         self.profile = own.model_copy(
             update={
                 "workflow": None,
-                "personal_data": list({*own.personal_data, *inherited.personal_data}),
-                "personal_fields": list({*own.personal_fields, *inherited.personal_fields}),
+                "personal_data": inherited.personal_data,
+                "personal_fields": inherited.personal_fields,
             }
         )
         number = parent.run.notes["agents"] = parent.run.notes.get("agents", 0) + 1

@@ -1,6 +1,7 @@
 """`handrail.toml`, as a whole."""
 
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -108,6 +109,19 @@ class Config(Table):
                 if profile.workflow not in SHIPPED:
                     raise ValueError(f"`profiles.{name}.workflow`: there is no workflow {profile.workflow!r}")
                 self.workflows[profile.workflow] = Workflow.model_validate(SHIPPED[profile.workflow])
+        return self
+
+    @model_validator(mode="after")
+    def _hides_no_less_than_its_subagents(self) -> Self:
+        """A sub-agent shares its parent's files and cached reads, which the parent's settings have cleaned."""
+        for name, parent in self.profiles.items():
+            agents = {tool: own for tool in parent.tools if (own := self.profiles.get(tool)) and own.subagent}
+            for (agent, own), key in product(agents.items(), ("personal_data", "personal_fields")):
+                if more := set(getattr(own, key)) - set(getattr(parent, key)):
+                    raise ValueError(
+                        f"`profiles.{agent}.{key}` hides {min(more)!r}, but that sub-agent would see what `{name}` "
+                        f"has read. Add it to `profiles.{name}.{key}`"
+                    )
         return self
 
     @property

@@ -145,6 +145,14 @@ async def test_a_broken_schema_or_a_taken_name_stops_start_up(bot, shop):
         await bot.start(config().replace("detective", "refund"), tools=shop.tools)
 
 
+@pytest.mark.parametrize("setting", ['personal_data = ["email"]', 'personal_fields = ["street"]'])
+async def test_a_subagent_cannot_hide_more_than_the_parent_whose_reads_it_shares(bot, setting):
+    stricter = config().replace("[profiles.detective]", f"[profiles.detective]\n{setting}")
+    with pytest.raises(SetupError, match=r"Add it to `profiles\.ops\.personal_"):
+        await bot.start(stricter)
+    await bot.start(stricter.replace("[profiles.ops]", f"[profiles.ops]\n{setting}"))
+
+
 PRICES = "[prices.scripted]\ninput = 1\noutput = 1\n[prices.small]\ninput = 100\noutput = 100\n"
 
 
