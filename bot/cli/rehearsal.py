@@ -31,6 +31,9 @@ async def open_agent(settings: Settings, config: Config, *, for_replay: bool = F
         embed = partial(model.embed, embeddings) if embeddings else None
         stack.push_async_callback((sources := Sources(config)).close)
         await sources.open(embed)
+        for name in config.mcp:
+            if sources.catalog.may_come(f"{name}_"):  # the bot goes on without a server's tools, but a test must not
+                await sources.services[f"mcp.{name}"].check()
         if not for_replay:
             with suppress(ModelError):  # each case will fail with it, and say why
                 await model.prepare()  # or loading the SDK would count as the first cases' latency
