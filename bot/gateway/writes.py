@@ -19,7 +19,7 @@ from bot.gateway.retries import ATTEMPTS, BACKOFF_SECONDS
 from bot.gateway.rules import Rule, rule_for, timeout_of
 from bot.gateway.session import Session
 from bot.gateway.vetting import Vetted
-from storage import endings, flags, ledger, runs
+from storage import endings, flags, ledger, outbox, runs
 from storage.records import Entry
 from storage.states import Doubt, WriteState
 from storage.transaction import Transaction
@@ -73,6 +73,9 @@ class Writes:
                 await self._withdraw_card(session, entry.card, f"Stopped after {FAILURES_IN_A_ROW} failures in a row.")
             if entry.item and entry.attempts:
                 await asyncio.sleep(ROW_SECONDS)
+        # While rows ran, their card's edits gave way to everything else. How they ended is news.
+        for card in {entry.card for entry in entries if entry.item}:
+            session.defer(partial(outbox.refresh, ref=card))
 
     async def _see_through(self, session: Session, entry_id: str) -> Entry:
         while True:

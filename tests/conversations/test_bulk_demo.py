@@ -48,6 +48,7 @@ async def test_the_wrong_refunds_are_fixed_and_the_table_is_posted(bot, slack, m
     await slack.user("noor").clicks(thread.approval_card, "Approve all")
 
     check_the_job(thread, shop_db)
+    assert "12 done" in thread.approval_card.text  # at once, though edits that show mere progress are rationed
     assert not any(
         "REF-" in call["function"]["arguments"] for m in model.requests[-1].messages for call in m.get("tool_calls", ())
     )
