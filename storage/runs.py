@@ -29,10 +29,8 @@ def open_in_thread(tx: Transaction, thread_id: str) -> list[Run]:
     return tx.select(Run, "thread = :thread AND ended_at IS NULL ORDER BY id", thread=thread_id)
 
 
-def open_in_channel(tx: Transaction, channel: str, limit: int = 1000) -> list[Run]:
-    return tx.select(
-        Run, "channel = :channel AND ended_at IS NULL ORDER BY id DESC LIMIT :limit", channel=channel, limit=limit
-    )
+def open_in_channel(tx: Transaction, channel: str) -> list[Run]:
+    return tx.select(Run, "channel = :channel AND ended_at IS NULL ORDER BY id DESC LIMIT 1000", channel=channel)
 
 
 def was_turned_away(tx: Transaction, thread_id: str, requester: str) -> bool:

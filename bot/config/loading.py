@@ -20,7 +20,7 @@ _SECRET_SETTING = re.compile(r"token|header|password|secret|key|^env$|^auth")
 _URL_PASSWORD = re.compile(r"://[^/@:]*:([^/@]{8,})@")
 
 
-def load_config(path: Path | None = None, environment: Mapping[str, str] = os.environ) -> Config:
+def load_config(path: Path | None) -> Config:
     """With no path, `handrail.toml` in the current folder, which may be absent."""
     if path is None:
         path = Path(FILE_NAME)
@@ -30,7 +30,7 @@ def load_config(path: Path | None = None, environment: Mapping[str, str] = os.en
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise SetupError(f"Can't read {path}, which must be a file saved as UTF-8: {error}") from error
-    return parse_config(text, path, environment)
+    return parse_config(text, path)
 
 
 def parse_config(text: str, path: Path, environment: Mapping[str, str] = os.environ) -> Config:

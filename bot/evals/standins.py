@@ -33,7 +33,7 @@ class People:
     async def channel(self, channel: str) -> Channel:
         return self.place
 
-    async def members(self, channel: str, *, fresh: bool = False) -> Sequence[str]:
+    async def members(self, channel: str) -> Sequence[str]:
         return [self.requester.id, *self.others]
 
 

@@ -41,7 +41,7 @@ class DirectoryError(Exception):
 
 
 class Directory(Protocol):
-    """Answers may be a few minutes old, unless `fresh` is asked for."""
+    """Answers may be a few minutes old, unless `fresh` is asked for. A channel's members are always fresh."""
 
     async def person(self, user: str, *, fresh: bool = False) -> Person: ...
 
@@ -49,7 +49,7 @@ class Directory(Protocol):
 
     async def channel(self, channel: str) -> Channel: ...
 
-    async def members(self, channel: str, *, fresh: bool = False) -> Sequence[str]: ...
+    async def members(self, channel: str) -> Sequence[str]: ...
 
 
 class Rights:
@@ -84,7 +84,7 @@ class Rights:
         try:
             if not (people and (await self.directory.channel(channel)).is_private):
                 return Contacts(people, channels)
-            present = () if channel.startswith("D") else await self.directory.members(channel, fresh=True)
+            present = () if channel.startswith("D") else await self.directory.members(channel)
             users = await self.expand(people)
         except DirectoryError:
             groups = [contact for contact in people if contact.startswith("S")]
@@ -114,4 +114,4 @@ class Rights:
             return False
         if run.channel.startswith("D"):
             return user == run.requester
-        return user in await self.directory.members(run.channel, fresh=True)
+        return user in await self.directory.members(run.channel)

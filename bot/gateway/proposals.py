@@ -121,7 +121,7 @@ class Proposals:
         channel = await directory.channel(run.channel)
         if channel.name is not None and not channel.is_private:
             return []
-        present = [run.requester or ""] if channel.name is None else await directory.members(run.channel, fresh=True)
+        present = [run.requester or ""] if channel.name is None else await directory.members(run.channel)
         named = await self._rights.expand([*rule.approvers, *(self._config.admins if "*" in rule.approvers else ())])
         candidates = dict.fromkeys([*named, *(present[:MAX_COPIES] if "*" in rule.approvers else ())])
         eligible = [u for u in candidates if u != rule.excluded and await self._rights.is_among(u, rule.approvers)]

@@ -36,7 +36,7 @@ async def sees_channel(rights: Rights, command: Command) -> bool:
     if not await rights.is_among(command.user, ["*"]):
         return False
     is_dm = command.channel.startswith("D")
-    return is_dm or command.user in await rights.directory.members(command.channel, fresh=True)
+    return is_dm or command.user in await rights.directory.members(command.channel)
 
 
 class Commands:

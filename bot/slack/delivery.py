@@ -19,6 +19,7 @@ from storage.records import Post
 from storage.transaction import Transaction
 
 LANES_AT_ONCE = 50
+DRAIN_SECONDS = 3
 GIVE_UP_SECONDS = 86400
 REACTION_SECONDS = 60  # later than this, it says nothing
 PROGRESS_PER_MINUTE = 30  # of the 50 edits that Slack allows, leaving the rest for decisions
@@ -43,10 +44,10 @@ class Delivery:
                 outbox.recover(tx, lane)
         self.pump.wake()
 
-    async def drain(self, seconds: float = 3) -> None:
+    async def drain(self) -> None:
         """Send what is ready. Anything else waits in the outbox for the next process."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(DRAIN_SECONDS):
                 while self.pump.held or not self._db.idle:
                     self._db.flush()
                     await asyncio.sleep(0.005)

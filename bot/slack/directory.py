@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from bot.gateway.people import Channel, DirectoryError, Person, Standing
@@ -44,14 +45,9 @@ class SlackDirectory:
 
         return await self._look_up("channel", channel, fetch, False, None)
 
-    async def members(self, channel: str, *, fresh: bool = False) -> Sequence[str]:
-        return await self._look_up(
-            "members",
-            channel,
-            lambda: self._api.pages("conversations.members", "members", channel=channel, limit=1000),
-            fresh,
-            [],
-        )
+    async def members(self, channel: str) -> Sequence[str]:
+        fetch = partial(self._api.pages, "conversations.members", "members", channel=channel, limit=1000)
+        return await self._look_up("members", channel, fetch, fresh=True, if_absent=[])
 
     def note_shared(self, channel: str) -> None:
         """An event says that the channel is shared, which may be news."""
