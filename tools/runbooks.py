@@ -83,7 +83,7 @@ class Runbooks:
         if not self._index.passages:
             raise SetupError(" ".join([f"{where} has no .md or .txt file with text in it.", *unread]))
         if self._embed and importlib.util.find_spec("numpy") is None:
-            raise SetupError("Search by embeddings needs numpy. Install it with: pip install numpy")
+            raise SetupError('Search by embeddings needs numpy. In Handrail\'s clone: uv tool install ".[embeddings]"')
         self._start_embedding()
         return ". ".join([f"{len(self._index.passages)} passages", *unread])
 

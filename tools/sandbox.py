@@ -17,7 +17,7 @@ _ROWS_PER_SLICE = 1000
 
 def require_sandbox() -> None:
     if importlib.util.find_spec("pydantic_monty") is None:
-        raise SetupError('run_python needs the sandbox extra. Install it with: pip install "handrail[sandbox]"')
+        raise SetupError('run_python needs the sandbox extra. In Handrail\'s clone: uv tool install ".[sandbox]"')
 
 
 async def run_python(code: str, inputs: dict[str, Any], *, seconds: float, memory_mb: int) -> Json:

@@ -42,6 +42,7 @@ def _describe(config: "Config", catalog: "Catalog", tool: "Tool") -> dict[str, A
     from bot.cli.checks.tools import weaknesses
     from bot.config.schema import DEFAULT_PROFILE
     from bot.gateway.calls import Builtin
+    from bot.gateway.catalog import BUILTIN
     from bot.gateway.rules import approvers_of, tier_of
 
     policy, tier = config.policy_for(tool.name), tier_of(config, tool)
@@ -49,7 +50,7 @@ def _describe(config: "Config", catalog: "Catalog", tool: "Tool") -> dict[str, A
     return {
         "name": tool.name,
         "tier": tier,
-        "source": catalog.source_of(tool),
+        "source": BUILTIN if isinstance(tool, Builtin) else catalog.source_of(tool),
         "approvals": 0 if tier == "read" else policy.approvals or 1,
         "auto_approve": policy.auto_approve,
         "stricter_for": list(dict.fromkeys(condition.argument for condition in policy.when)),

@@ -93,5 +93,5 @@ async def test_the_loop_runs_beside_busy_code_and_cancelling_ends_its_process():
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     require_sandbox()
     monkeypatch.setitem(sys.modules, "pydantic_monty", None)
-    with pytest.raises(SetupError, match=r"handrail\[sandbox\]"):
+    with pytest.raises(SetupError, match=r"install .*\[sandbox\]"):
         require_sandbox()

@@ -50,7 +50,7 @@ def _export_spans(bot: Bot, feed: Feed) -> None:
     try:
         from bot.web.spans import Spans
     except ImportError:  # not fatal: a cluster may set these variables for everything that it runs
-        log.warning("spans_not_exported", remedy="Install handrail[otel].")
+        log.warning("spans_not_exported", remedy="Install Handrail with its otel extra.")
         return
     spans = Spans(bot.engine.db, content=bot.engine.config.telemetry.content)
     feed.readers.append(spans.export)
