@@ -1,10 +1,10 @@
 FROM python:3.11-slim AS build
 WORKDIR /source
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY bot bot
 COPY storage storage
 COPY tools tools
-RUN python -m venv /opt/handrail && /opt/handrail/bin/pip install --no-cache-dir .
+RUN python -m venv /opt/handrail && /opt/handrail/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.11-slim
 COPY --from=build /opt/handrail /opt/handrail
