@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import asyncpg
 
@@ -12,6 +13,8 @@ FROZEN_SECONDS = 2
 FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 LOST = (ConnectionError, asyncpg.PostgresConnectionError, asyncpg.AdminShutdownError)
 
+# asyncpg would pass these of libpq's options to the server, which refuses them. Our own timeouts do their job.
+_TIMING_OPTIONS = ("connect_timeout", "keepalives", "tcp_user_timeout")
 _SETTINGS = {
     "application_name": "handrail",
     "idle_in_transaction_session_timeout": "60s",  # a frozen reader must not hold up a migration for ever
@@ -31,9 +34,8 @@ log = logging.getLogger(__name__)
 
 
 async def connect(url: str, timeout_seconds: float | None) -> asyncpg.Connection:
-    # asyncpg reads the URL itself, so that libpq's options such as sslmode work.
     connection = await asyncpg.connect(
-        url,
+        _for_asyncpg(url),
         timeout=10,
         command_timeout=timeout_seconds,
         statement_cache_size=512,
@@ -45,6 +47,17 @@ async def connect(url: str, timeout_seconds: float | None) -> asyncpg.Connection
         connection._transport.max_size = 16 * 1024
     await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_number)
     return connection
+
+
+def _for_asyncpg(url: str) -> str:
+    """asyncpg reads most URLs as libpq does, with options such as sslmode. This mends the rest."""
+    parts = urlsplit(url)
+    options = {name: value for name, value in parse_qsl(parts.query) if not name.startswith(_TIMING_OPTIONS)}
+    authority = parts.netloc
+    if not parts.hostname and parts.port:  # user@:5433/name?host=/run/postgresql
+        authority = authority.rpartition(":")[0]
+        options.setdefault("port", str(parts.port))
+    return f"{parts.scheme}://{authority}{parts.path}?{urlencode(options)}"
 
 
 def _number(text: str) -> float:

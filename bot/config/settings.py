@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from tools.contract import SetupError
 
@@ -64,7 +65,7 @@ class Settings:
             model_api="chat" if api == "chat" else "responses",
             model_url=model_url or None,
             model_key=read("OPENAI_API_KEY"),
-            database_url=read("HANDRAIL_DATABASE_URL", cls.database_url),
+            database_url=_unambiguous(read("HANDRAIL_DATABASE_URL", cls.database_url)),
             host=read("HANDRAIL_HOST", cls.host),
             port=int(port),
             public_url=url("HANDRAIL_PUBLIC_URL"),
@@ -73,6 +74,16 @@ class Settings:
 
     @property
     def secrets(self) -> list[str]:
-        password = unquote(urlsplit(self.database_url).password or "")
+        database = urlsplit(self.database_url)
+        passwords = [unquote(database.password or ""), *parse_qs(database.query).get("password", [])]
         keys = [self.slack_bot_token, self.slack_app_token, self.slack_signing_secret, self.model_key]
-        return [secret for secret in (*keys, self.metrics_token, password) if len(secret) >= 8]
+        return [secret for secret in (*keys, self.metrics_token, *passwords) if len(secret) >= 8]
+
+
+def _unambiguous(database_url: str) -> str:
+    """A password that breaks the URL apart would be taken for a host or a port, and shown in the error."""
+    with suppress(ValueError):
+        parts = urlsplit(database_url)
+        if not parts.scheme.startswith("postgres") or "@" not in parts.path + parts.fragment:
+            return database_url
+    raise SetupError("HANDRAIL_DATABASE_URL is not a valid URL. In a password, percent-encode each of / ? # [ ] @.")

@@ -7,12 +7,14 @@ import time
 import asyncpg
 import pytest
 
+from bot.config.settings import Settings
 from storage import flags, postgres, postgres_connections
 from storage.transaction import StorageError
 from tests.support.bot import Harness
 from tests.support.model import call, say
 from tests.support.replicas import Cable
 from tests.support.slack import until
+from tools.contract import SetupError
 
 
 @pytest.fixture
@@ -126,6 +128,30 @@ async def test_a_database_that_cannot_be_used_is_refused_with_the_cause(open_db,
         with pytest.raises(StorageError, match=cause) as refusal:
             await open_db(url)
         assert "hunter2" not in str(refusal.value)
+
+
+async def test_urls_that_libpq_takes_work_for_a_role_that_only_owns_its_database(open_db, postgres_server):
+    postgres_server.execute("CREATE ROLE app LOGIN")
+    name, port = postgres_server.create_database("OWNER app").rpartition("/")[2], postgres_server.port
+    for url in (
+        f"postgresql://app@:{port}/{name}?host=127.0.0.1",
+        f"postgresql:///{name}?host=127.0.0.1&port={port}&user=app",
+        f"postgres://app@127.0.0.1:{port}/{name}?connect_timeout=5&keepalives_idle=30&options=-c%20work_mem%3D8MB",
+    ):
+        db = await open_db(url)
+        assert await db.write(lambda tx: tx.value("SELECT current_user")) == "app"
+    assert await db.read(lambda tx: tx.value("SHOW work_mem")) == "8MB"
+
+
+@pytest.mark.parametrize("sign", "/#[")
+def test_a_password_that_breaks_the_url_is_refused_and_not_shown(sign):
+    with pytest.raises(SetupError, match="percent-encode") as refusal:
+        Settings.from_environment({"HANDRAIL_DATABASE_URL": f"postgresql://app:hunter2{sign}x@127.0.0.1/name"})
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_password_among_the_options_is_a_secret():
+    assert Settings(database_url="postgresql:///name?password=long%2Fenough").secrets == ["long/enough"]
 
 
 async def test_a_quiet_replica_holds_no_transaction_open(open_db, postgres_url):
