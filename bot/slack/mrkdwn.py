@@ -60,7 +60,11 @@ def _parser() -> "MarkdownIt":
             return bool(_destination(url))
 
     # Reference definitions would vanish from the answer. Inline syntax is parsed only where there is some.
-    return Parser("js-default", {"maxNesting": _MAX_NESTING}).disable(["reference", "inline"])
+    parser = Parser("js-default", {"maxNesting": _MAX_NESTING}).disable(["reference", "inline"])
+    # Its rules are compiled on first use, which two threads must not share.
+    parser.parse("a")
+    parser.inline.parse("a", parser, {}, [])
+    return parser
 
 
 def _blocks(tokens: list["Token"], lines: list[str]) -> Iterator[Segment]:

@@ -1,16 +1,23 @@
 """Loading what a post is about, as it is now, and handing it to its view."""
 
+import asyncio
 from collections.abc import Callable
+from functools import partial
 
 from bot.config.links import Links
 from bot.slack.markdown import Part
 from bot.slack.views import answer, approval, incidents, notices, progress, reports, ruling
 from bot.slack.views.status import status_text
 from storage import alerts, flags, ledger, schedules
+from storage.database import Database
 from storage.outbox import Kind
 from storage.records import Entry, Origin, Post, Run, Thread
 from storage.states import WriteState
 from storage.transaction import Transaction
+
+LONG_ANSWER_CHARACTERS = 8000  # each thousand takes about a millisecond to lay out
+
+_Drawing = list[Part] | Callable[[], list[Part]]  # a slow one is left for a thread
 
 
 class Renderer:
@@ -18,8 +25,12 @@ class Renderer:
         self.views: dict[str, Callable[[Transaction, Post], list[Part]]] = {}  # for further kinds of post
         self._links = links
 
-    def render(self, tx: Transaction, post: Post) -> tuple[str | None, list[Part]]:
+    async def render(self, db: Database, post: Post) -> tuple[str | None, list[Part]]:
         """The thread to post in, and the messages. None of them, where there is no longer anything to say."""
+        thread_ts, drawing = await db.read(lambda tx: self._load(tx, post))
+        return thread_ts, await asyncio.to_thread(drawing) if callable(drawing) else drawing
+
+    def _load(self, tx: Transaction, post: Post) -> tuple[str | None, _Drawing]:
         if post.kind == Kind.OPENING:
             return None, _opening(tx, post)
         thread_ts = post.thread and _root_of(tx, post.thread)
@@ -29,7 +40,7 @@ class Renderer:
             return thread_ts, self._about_no_run(tx, post)
         return thread_ts, self._about_run(tx, post, tx.get(Run, post.run))
 
-    def _about_run(self, tx: Transaction, post: Post, run: Run) -> list[Part]:
+    def _about_run(self, tx: Transaction, post: Post, run: Run) -> _Drawing:
         match post.kind:
             case Kind.ANSWER:
                 if run.origin is Origin.SCHEDULE:
@@ -37,7 +48,8 @@ class Renderer:
                     if is_first and reports.says_nothing(run):
                         return []
                     run = reports.detail(run, below_headline=is_first)
-                return answer.view(run, post.data["extensions"], _entries(tx, run), self._links.trace(run.id))
+                draw = partial(answer.view, run, post.data["extensions"], _entries(tx, run), self._links.trace(run.id))
+                return draw if len(run.report.get("answer") or "") > LONG_ANSWER_CHARACTERS else draw()
             case Kind.PROGRESS if post.sent or run.ended_at is None:
                 return [progress.view(run, tx.get(Thread, run.thread).card, _entries(tx, run))]
             case Kind.APPROVAL:

@@ -33,10 +33,10 @@ class Sender:
             return await send(post)
         if not post.sent and (prepare := self.before.get(post.kind)):
             await prepare(post)
-        thread_ts, parts = await self._db.read(lambda tx: self._renderer.render(tx, post))
+        thread_ts, parts = await self._renderer.render(self._db, post)
         if post.uncertain:
             await self._find_earlier_attempt(post, thread_ts)
-            _, parts = await self._db.read(lambda tx: self._renderer.render(tx, post))
+            _, parts = await self._renderer.render(self._db, post)
         if parts and len(post.sent) >= len(parts):
             # Only the last message of a post ever changes.
             await self._call("chat.update", post, parts[-1], ts=post.sent[-1])

@@ -43,7 +43,7 @@ class Uploader:
     async def _share(self, post: Post, name: str, make_content: Callable[[], bytes]) -> None:
         if post.data.get("shared"):
             return
-        thread_ts, _ = await self._db.read(lambda tx: self._renderer.render(tx, post))
+        thread_ts, _ = await self._renderer.render(self._db, post)
         try:
             if not ("file" in post.data and await self._finish_earlier_attempt(post, thread_ts)):
                 file = await self._upload(name, await asyncio.to_thread(make_content))
