@@ -102,6 +102,17 @@ def refresh(tx: Transaction, ref: str, priority: int = EDIT) -> None:
         tx.signal(TOPIC)
 
 
+def put_off(tx: Transaction, channel: str, until: float) -> None:
+    """Have a channel's new messages wait, or each would be taken, drawn and put back after every 429."""
+    tx.run(
+        """UPDATE outbox SET due_at = :until
+           WHERE due_at IS NOT NULL AND owner IS NULL AND due_at < :until
+           AND channel = :channel AND sent = '[]' AND kind NOT IN ('reaction', 'file')""",
+        channel=channel,
+        until=until,
+    )
+
+
 def claim_lanes(tx: Transaction, worker: str, limit: int) -> list[list[Post]]:
     """Take what is due in up to `limit` lanes that no sender holds, the most urgent first."""
     due = tx.select(

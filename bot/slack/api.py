@@ -13,7 +13,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.config.settings import Settings
-from storage import flags
+from storage import flags, outbox
 from storage.database import Database
 from storage.transaction import Transaction
 from tools.contract import Json
@@ -159,3 +159,5 @@ def _stored_holds(tx: Transaction) -> dict[str, float]:
 def _share_hold(bucket: str, until: float, tx: Transaction) -> None:
     flags.put(tx, HOLD_TOPIC, orjson.dumps(_stored_holds(tx) | {bucket: until}).decode())
     tx.signal(HOLD_TOPIC, f"{bucket} {until}")
+    if channel := bucket.partition(":")[2]:
+        outbox.put_off(tx, channel, until)

@@ -46,6 +46,26 @@ async def test_slack_is_left_alone_for_as_long_as_it_asks(bot, slack, model):
     assert [len(thread.posts) for thread in threads] == [1, 1]
 
 
+async def test_a_429_puts_off_what_waits_for_that_channel_without_drawing_it(bot, slack, model, monkeypatch):
+    await bot.start()
+    model.always(say("Hello."))
+    delivery, tried = bot.running.delivery, []
+    delivery.pump.open = False
+    threads = [await slack.user("dana").says("@bot hi", channel=name) for name in ("ops", "ops", "ops", "support")]
+    monkeypatch.setattr(delivery.pump, "_room", 1)  # as with a backlog of more lanes than are sent at once
+    send = delivery.sender.send
+    monkeypatch.setattr(delivery.sender, "send", lambda post: tried.append(post.kind) or send(post))
+    slack.standin.faults.retry_after_seconds = 100
+    slack.standin.faults.next("chat.postMessage", "ratelimited")
+
+    delivery.pump.open = True
+    await bot.pass_time(1)
+    assert tried.count("answer") == 2 and [len(thread.posts) for thread in threads] == [0, 0, 0, 1]
+
+    await bot.pass_time(101)
+    assert [len(thread.posts) for thread in threads] == [1, 1, 1, 1]
+
+
 async def test_a_long_answer_goes_on_from_the_part_that_was_cut_off(bot, slack, model):
     await bot.start()
     model.will(say("\n\n".join(f"Paragraph {number}. " + "word " * 200 for number in range(30))))
