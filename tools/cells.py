@@ -101,6 +101,8 @@ def typed_columns(
         unit = max(one.unit for one in found.values())
         label = f"{name} ({unit})" if unit not in name and f"{name} ({unit})" not in columns else name
         typed[label] = [found[cell].readings[mark] if cell in found else None for cell in cells]
+        while found:  # freed all at once, a long column would keep the GIL from the event loop
+            found.popitem()
     return typed
 
 

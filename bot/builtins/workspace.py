@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-from functools import partial
 from typing import Any, Literal
 
 from bot.builtins.declare import builtin, text, whole
@@ -50,8 +49,13 @@ async def rows_of(
     def work() -> list[Json]:
         gc.disable()  # rows hold no cycles, and each collection over them would hold up the event loop
         try:
-            parse = partial(parse_table, file.text, part=part, decimal=decimal)
-            return select(parse(), sql) if sql else parse()
+            rows = parse_table(file.text, part=part, decimal=decimal)
+            if not sql:
+                return rows
+            selected = select(rows, sql)
+            while rows:  # and so would freeing them all at once
+                rows.pop()
+            return selected
         finally:
             gc.enable()
 
