@@ -7,6 +7,8 @@ import asyncio
 import gc
 import time
 
+from benchmarks.stalls import longest_stall_ms
+from bot.cli.common import GC_THRESHOLD
 from tests.support.model import call, say
 from tests.support.standalone import harness
 from tools import tool
@@ -20,16 +22,6 @@ def log(megabytes, path):
 
 def rows(count):
     return [{"id": n, "sku": f"SKU-{n}", "note": "some words about this order", "total": n / 2} for n in range(count)]
-
-
-async def longest_stall_ms(work):
-    task, longest = asyncio.ensure_future(work), 0.0
-    while not task.done():
-        before = time.process_time()
-        await asyncio.sleep(0.001)
-        longest = max(longest, time.process_time() - before)
-    await task
-    return longest * 1000
 
 
 async def measure(name, *, result=None, files=None, is_table=False):
@@ -55,14 +47,15 @@ async def measure(name, *, result=None, files=None, is_table=False):
         file = f"f1-{next(iter(files or ['dump']))}"
         uses = [call("search_file", file=file, query="77777"), call("read_file", file=file, line=20_000)]
         uses += [call("select_rows", file=file, sql="SELECT sum(total) FROM t")] * is_table
-        keeping = await longest_stall_ms(turn(files=files) if files else turn(call("dump")))
-        using = await longest_stall_ms(turn(*uses))
+        keeping = await longest_stall_ms(turn(files=files) if files else turn(call("dump")), time.process_time)
+        using = await longest_stall_ms(turn(*uses), time.process_time)
         assert all(each["status"] == "ok" for each in bot.model.requests[-1].results), bot.model.requests[-1].results
-        missing = await longest_stall_ms(turn(call("dump", order_id="ORD-404")))
+        missing = await longest_stall_ms(turn(call("dump", order_id="ORD-404")), time.process_time)
         print(f"{name:32}{keeping:9.0f}{using:9.0f}{missing:15.0f}", flush=True)
 
 
 async def main():
+    gc.set_threshold(GC_THRESHOLD)  # as `handrail run` does
     print(f"{'longest stall, ms':32}{'keeping':>9}{'reading':>9}{'an unseen id':>15}")
     await measure("result, 11 MB of text", result=log(11, "/orders"))
     await measure("result, 11 MB of rows", result={"rows": rows(135_000)}, is_table=True)

@@ -14,7 +14,7 @@ from tests.support.slack import Slack
 
 
 @asynccontextmanager
-async def harness():
+async def harness(kind=Harness):
     """Not yet started."""
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     async with AsyncExitStack() as stack:
@@ -23,6 +23,6 @@ async def harness():
         for server in (standin, model):
             await server.start()
             stack.push_async_callback(server.close)
-        bot = Harness(Slack(standin), model, folder, f"sqlite:///{folder}/handrail.db")
+        bot = kind(Slack(standin), model, folder, f"sqlite:///{folder}/handrail.db")
         stack.push_async_callback(bot.stop)
         yield bot
