@@ -96,9 +96,6 @@ def post_again(tx: Transaction, thread_id: str) -> None:
 
 def needless_writes(tx: Transaction) -> list[Entry]:
     """What investigations have proposed for alerts that have since resolved."""
-    return tx.select(
-        Entry,
-        """state IN ('proposed', 'approved', 'unknown') AND state <> 'unknown' AND EXISTS (
-           SELECT 1 FROM incidents WHERE incidents.thread = ledger.thread AND incidents.run = ledger.run
-                                     AND resolved = total)""",
-    )
+    # Found from the incidents' side, as this runs every second and thousands of other cards may be waiting.
+    where = "state IN ('proposed', 'approved') AND run IN (SELECT run FROM incidents WHERE resolved = total)"
+    return tx.select(Entry, where)
