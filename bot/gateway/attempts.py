@@ -41,12 +41,21 @@ class Attempts:
         self.deadlines[entry.run] = time.monotonic() + timeout_of(self._config, vetted.tool)
         started = False
         try:
-            if started := not self.draining and await session.commit(partial(_start, session.run, entry)):
+            if started := not self.draining and await self._commit_start(session, entry):
                 await self._watch(session, entry, vetted)
         finally:
             self.deadlines.pop(entry.run, None)
             if not started:
                 self.running.discard(entry.id)
+        return started
+
+    async def _commit_start(self, session: Session, entry: Entry) -> bool:
+        asked = time.monotonic()
+        started = await session.commit(partial(_start, session.run, entry))
+        # If we were frozen meanwhile, another replica may have had the write made again. Then this commit is refused.
+        while started and time.monotonic() - asked > self._config.limits.lease_seconds / 2:
+            asked = time.monotonic()
+            await session.commit()
         return started
 
     async def _watch(self, session: Session, entry: Entry, vetted: Vetted) -> None:
