@@ -76,7 +76,7 @@ async def large_results(stage):
 
 
 async def in_flight(stage):
-    """500 runs arrive over five seconds and wait on the model. Acks are timed for those and 100 more."""
+    """500 runs arrive over five seconds and wait on the model. They then go on, and acks are timed for 100 more."""
     await stage.ask()
     stage.gate, runs = asyncio.Event(), []
     stage.slack.link.attempts.clear()
@@ -88,15 +88,14 @@ async def in_flight(stage):
     await asyncio.sleep(2.5)
     memory = stage.process.memory_info().rss / 2**20
     stage.slack.link.attempts.clear()
-    stage.model_seconds = 2  # so all 500 stay under way, step after step
+    stage.model_seconds = 3  # so all 500 stay under way, step after step
     stage.gate.set()
     for _ in range(100):
         runs.append(asyncio.create_task(stage.ask()))
         await asyncio.sleep(0.05)
-    acks = [
-        3.0 if attempt.ack_seconds is None else attempt.ack_seconds for attempt in list(stage.slack.link.attempts)[:-4]
-    ]
+    timed = list(stage.slack.link.attempts)
     await asyncio.gather(*runs)
+    acks = [3.0 if attempt.ack_seconds is None else attempt.ack_seconds for attempt in timed]
     return {
         "Ack p99 ms, 500 in flight": statistics.quantiles(acks, n=100)[98] * 1000,
         "Memory MB, 500 in flight": memory,

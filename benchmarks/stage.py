@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import os
+import random
 import re
 import sys
 import time
@@ -35,7 +36,7 @@ class Stage:
         self.slack.on_call = self._heard
         self.model_seconds, self.rows = 0.02, SMALL_ROWS
         self.gate = None  # an Event that holds every model call
-        self.held = 0
+        self.held, self._jitter = 0, random.Random(0)
         self.uncached_tokens = None  # counted once it is set to 0
         self._answers, self._in_model, self._earlier = {}, defaultdict(float), []
 
@@ -74,13 +75,13 @@ class Stage:
         calls = []
         # Where a result was kept out of the request, the model pays for a search of it.
         if results and (handle := re.search(r'"file":"([^"]+)"', results[-1])):
-            calls.append(Call("search_file", {"file": handle[1], "query": "overdue invoice trial"}))
+            calls.append(Call("search_file", {"file": handle[1], "query": "chargeback"}))
         if len(looked_up) < 4:
             calls.append(Call("lookup", {"account": asked[len(looked_up) + 1], "rows": self.rows}))
         if self.gate:
             self.held += 1
             await self.gate.wait()
-        await asyncio.sleep(self.model_seconds)
+        await asyncio.sleep(self.model_seconds * self._jitter.uniform(0.5, 1.5))
         self._in_model[asked[4]] += time.perf_counter() - started
         return (
             Answer(None, tuple(calls))

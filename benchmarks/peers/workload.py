@@ -13,6 +13,7 @@ async def lookup(account: str, rows: int) -> str:
     records = [
         {"id": f"REC-{draw.randrange(10**6):06}", "note": " ".join(draw.choices(WORDS, k=9))} for _ in range(rows)
     ]
+    draw.choice(records)["note"] += " chargeback"  # what a model would look for
     return json.dumps({"account": account, "records": records})
 
 
