@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.model import call, hold, say
 from tests.support.process import set_up
-from tests.support.replicas import replicas
+from tests.support.replicas import Cable, replicas
 from tests.support.slack import until
 
 CONFIG = """
@@ -137,6 +137,35 @@ async def test_a_write_that_a_frozen_replica_had_started_is_unknown_and_never_re
 
     await until(lambda: "Over:" in thread.text)
     assert cluster.visits("ships") == [frozen.pid]
+
+
+async def test_a_replica_that_froze_before_it_called_the_tool_does_not_call_it_on_waking(
+    slack, model, tmp_path, postgres_url
+):
+    """By then a person may have looked, found no change, and had the write made again."""
+    model.always(lambda request: say("Over.") if request.results else call("ship"))
+    folder, sent = set_up(tmp_path, CONFIG, TOOLS), bytearray()
+    (folder / "go").touch()
+
+    def freeze_at_the_commit(data):
+        sent.extend(data)
+        if b'"state":"started"' in sent and b"COMMIT" in data:
+            cable.cut_at = None
+            frozen.pause()
+
+    async with Cable(postgres_url) as cable, replicas(1, folder, slack, model, cable.url) as (frozen,):
+        cable.cut_at = freeze_at_the_commit
+        thread = await slack.user("dana").says("@bot please ship")
+        clicking = asyncio.create_task(slack.user("noor").clicks(await until(lambda: thread.approval_card), "Approve"))
+        await until(lambda: cable.cut_at is None)
+        async with replicas(1, folder, slack, model, postgres_url):
+            await until(lambda: "is unknown" in thread.text)
+            frozen.resume()
+            frozen.terminate()
+            assert await frozen.ended() == 0
+            await clicking
+
+    assert not (folder / "ships").exists()
 
 
 async def test_stop_reaches_the_replica_that_has_the_run(cluster, slack):
