@@ -18,13 +18,15 @@ def application() -> typer.Typer:
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # importing rich would double the time that `--help` takes
     )
     for name in COMMANDS:
         command = import_module(f"bot.cli.{name}").command
+        # With no `short_help`, the list of commands would cut each line short.
         if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+            app.add_typer(command, name=name, short_help=command.info.help)
         else:
-            app.command(name)(command)
+            app.command(name, short_help=command.__doc__.partition("\n")[0])(command)
     return app
 
 
