@@ -228,13 +228,14 @@ async def details(bot, thread):
     await until(lambda: bot.slack.user("lee").modal and "Step" in bot.slack.user("lee").modal.text)
 
 
-async def crowd(bot, orders):
+async def crowd(bot, orders, earlier=0):
     """Ask about each order, all at once."""
     threads = [await ask(bot, each, wait=False) for each in orders]
 
     async def all_are_stored():
         await asyncio.sleep(0.1)
-        return await bot.there(bot.db.read(lambda tx: tx.value("SELECT count(*) FROM runs"))) == len(orders)
+        stored = await bot.there(bot.db.read(lambda tx: tx.value("SELECT count(*) FROM runs")))
+        return stored == earlier + len(orders)
 
     await until(all_are_stored, 60)
     await bot.settle()
@@ -257,10 +258,12 @@ async def backlog(bot, size, rng):
     faults = bot.slack.standin.faults
     faults.retry_after_seconds = 600
     faults.next("chat.postMessage", "ratelimited")
-    threads = await crowd(bot, order_ids(rng, size))
+    first, *others = order_ids(rng, size)
+    threads = [await ask(bot, first), *await crowd(bot, others, earlier=1)]
+    assert not any(thread.posts for thread in threads)
 
     async def drain():
-        while not all(thread.posts for thread in threads):
+        while not all("Trace" in thread.text for thread in threads):
             await bot.there(bot.pass_time(601))
 
     def refuse_some(made):
