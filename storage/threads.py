@@ -70,3 +70,9 @@ def holds_any(column: str, keys: list[str]) -> tuple[str, dict[str, str]]:
 def containing(text: str) -> str:
     """A LIKE pattern, for a backslash as the escape."""
     return "%" + text.lower().replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_") + "%"
+
+
+def ts_of(tx: Transaction, thread_id: str) -> str | None:
+    """None until a thread that we open has its first message."""
+    ts: str | None = tx.value("SELECT ts FROM threads WHERE id = :id", id=thread_id)
+    return ts

@@ -8,7 +8,7 @@ from bot.config.links import Links
 from bot.slack.markdown import Part
 from bot.slack.views import answer, approval, incidents, notices, progress, reports, ruling
 from bot.slack.views.status import status_text
-from storage import alerts, flags, ledger, schedules
+from storage import alerts, flags, ledger, schedules, threads
 from storage.database import Database
 from storage.outbox import Kind
 from storage.records import Entry, Origin, Post, Run, Thread
@@ -70,8 +70,8 @@ class Renderer:
 
 
 def _root_of(tx: Transaction, thread_id: str) -> str | None:
-    if ts := tx.value("SELECT ts FROM threads WHERE id = :id", id=thread_id):
-        return str(ts)
+    if ts := threads.ts_of(tx, thread_id):
+        return ts
     # We opened it, and after a crash someone's own thread under that message took the ts first.
     opening = tx.find(Post, "key = :key", key=f"{Kind.OPENING}:{thread_id}")
     return opening.sent[0] if opening and opening.sent else None

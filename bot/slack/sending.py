@@ -39,7 +39,7 @@ class Sender:
             _, parts = await self._renderer.render(self._db, post)
         if parts and len(post.sent) >= len(parts):
             # Only the last message of a post ever changes.
-            await self._call("chat.update", post, parts[-1], ts=post.sent[-1])
+            await self._call("chat.update", post, parts[-1], ts=post.sent[-1], parse="none")  # a post's default
         for part in parts[len(post.sent) :]:
             await self._post(post, part, thread_ts)
         return None
