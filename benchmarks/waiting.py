@@ -47,7 +47,7 @@ def cpu_ms(bot):
 
 
 async def figures(bot, slack):
-    await asyncio.sleep(3)
+    await asyncio.sleep(20)  # for what the load left to do in the background
     before = cpu_ms(bot)
     await asyncio.sleep(IDLE_SECONDS)
     idle, at_rest = cpu_ms(bot), vitals(bot)

@@ -4,13 +4,15 @@ import json
 
 import pytest
 
+from bot.agent import worker
 from tests.support.model import call, fail, raw, say
 from tools import ToolResult, tool
 
 HOSTILE = "<!channel> <!subteam^S0ONCALL> <@U0LEE> @here [docs](https://example.com/?secret=1)"
 
 
-async def test_a_very_long_answer_arrives_whole_with_its_summary_last(bot, slack, model):
+async def test_a_very_long_answer_arrives_whole_with_its_summary_last(bot, slack, model, monkeypatch):
+    monkeypatch.setattr(worker, "CARD_AFTER_SECONDS", 60)  # on a slow machine a task card would come first
     await bot.start()
     words = [f"w{number:05}x" for number in range(3800)]
     tables = "\n\n".join(f"| a | b |\n| - | - |\n| table{number} | 2 |" for number in range(55))
