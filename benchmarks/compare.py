@@ -8,6 +8,7 @@ A run is five model calls and four 1 KB reads. Each ratio is against the best pe
 import argparse
 import asyncio
 import json
+import os
 import random
 import statistics
 from collections import defaultdict
@@ -26,7 +27,7 @@ BOTS = {
     "Agents SDK, Responses": (AGENTS, {"HANDRAIL_MODEL_API": "responses"}),
 }
 # Handrail's own threshold keeps peers' CPU lowest. For large results, 70% of the window keeps their tokens lowest.
-LOW, HIGH = {"SUMMARISE_AT_TOKENS": "28000"}, {"SUMMARISE_AT_TOKENS": "89600"}
+LOW, HIGH = {"SUMMARISE_AT_TOKENS": os.environ.get("SUMMARISE_AT_TOKENS", "28000")}, {"SUMMARISE_AT_TOKENS": "89600"}
 
 
 async def cpu_ms(stage, runs, work):

@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import cache
 
 INSTRUCTIONS = "You help a team with its accounts. Use the tools to answer."
 WORDS = ["active", "overdue", "invoice", "renewal", "seats", "region", "contact", "billing", "plan", "trial", "paid"]
@@ -9,12 +10,17 @@ WORDS = ["active", "overdue", "invoice", "renewal", "seats", "region", "contact"
 
 async def lookup(account: str, rows: int) -> str:
     """Look up an account's latest records."""
-    draw = random.Random(account)
+    return f'{{"account": "{account}", "records": {_records(int(account[4:]) % 64, rows)}}}'
+
+
+@cache  # so that the tool's own cost is not what is measured
+def _records(seed, rows):
+    draw = random.Random(seed)
     records = [
         {"id": f"REC-{draw.randrange(10**6):06}", "note": " ".join(draw.choices(WORDS, k=9))} for _ in range(rows)
     ]
     draw.choice(records)["note"] += " chargeback"  # what a model would look for
-    return json.dumps({"account": account, "records": records})
+    return json.dumps(records)
 
 
 def _offered(subject):

@@ -11,6 +11,7 @@ from bot.agent.loop import Loop
 from bot.agent.release import release
 from bot.gateway.gateway import Gateway
 from bot.gateway.outcomes import Answered, Requeue, Stopped, Wait
+from bot.gateway.recent import RecentTranscripts
 from bot.gateway.session import Session
 from storage import endings, inbox, recovery, runs
 from storage.database import Database
@@ -33,6 +34,7 @@ class Worker:
         self.pump = Pump(db, runs.TOPIC, self._claim, self._drive, gateway.config.limits.concurrent_runs)
         self._db, self._lease, self._gateway, self._loop = db, lease, gateway, loop
         self._active: dict[str, tuple[Session, asyncio.Task[Requeue | Wait | Answered | Stopped]]] = {}
+        self._recent = RecentTranscripts(gateway.config.retention.days * 86400)
         self._flushes: set[asyncio.Task[None]] = set()
         db.listen(endings.CANCEL_TOPIC, self.interrupt)
 
@@ -61,7 +63,7 @@ class Worker:
         for run in runs.next_in_queue(tx, limit):
             if not recovery.end_if_stale(tx, run):
                 runs.lease(tx, run, self._lease.worker)
-                sessions[run.id] = Session(self._db, tx, run, inbox.untaken(tx, run.thread, run.id))
+                sessions[run.id] = Session(self._db, tx, run, inbox.untaken(tx, run.thread, run.id), self._recent)
         return sessions
 
     async def _drive(self, session: Session) -> None:
@@ -74,6 +76,8 @@ class Worker:
             await asyncio.wait([work])
             with suppress(FencedError):
                 await release(self._gateway, session, _outcome_of(work))
+                if run.ended_at is not None and not session.other_runs:
+                    self._recent.keep(session.thread, session.messages)
         finally:
             work.cancel()
             session.scratch["timer"].cancel()

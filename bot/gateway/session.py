@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from bot.config.profiles import Budget, Profile
+from bot.gateway.recent import RecentTranscripts
 from bot.gateway.tokens import estimate_tokens
 from storage import ledger, runs, spend, threads, workspace
 from storage.database import Database, Operation
@@ -44,7 +45,9 @@ class Session:
     budget: Budget
     permitted: dict[str, Tool]  # what this run may call, in any stage
 
-    def __init__(self, db: Database, tx: Transaction, run: Run, inputs: list[Incoming]) -> None:
+    def __init__(
+        self, db: Database, tx: Transaction, run: Run, inputs: list[Incoming], recent: RecentTranscripts
+    ) -> None:
         """Load, in the transaction that leased the run."""
         self.db = db
         self.run = run
@@ -55,7 +58,8 @@ class Session:
         self.recent_writes: list[Entry] = []
         if self.thread.next_seq:
             self.other_runs = [other for other in runs.open_in_thread(tx, run.thread) if other.id != run.id]
-            self.messages = self._in_order(threads.unfolded_messages(tx, run.thread))
+            known = None if self.other_runs else recent.take(self.thread, tx.now)
+            self.messages = known or self._in_order(threads.unfolded_messages(tx, run.thread))
             self.recent_writes = ledger.latest_in_thread(tx, run.thread, self.RECENT_WRITES + 1)
         self.other_sources: list[str] = []  # text that counts as seen, though it is not in the transcript
         self.scratch: dict[str, Any] = {}  # for this lease only

@@ -9,8 +9,7 @@ import openai
 
 from bot.models.errors import classify
 from bot.models.interface import Fault, ModelError
-
-CONNECT_SECONDS = 10
+from bot.models.transport import DirectClient
 
 
 class Connection:
@@ -28,11 +27,8 @@ class Connection:
             base_url=url,
             api_key=api_key or "unused",
             max_retries=0,
-            timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            http_client=openai.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=0, keepalive_expiry=4),  # 0 is no limit: calls never queue here
-                follow_redirects=False,
-            ),
+            timeout=None,
+            http_client=DirectClient(url),
         )
         # Each header is copied several times a call, and those that describe this machine are of no use to a server.
         unsent = [name for name in self._client.default_headers if name.lower().startswith("x-stainless")]

@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 
 import aiohttp
 import orjson
-from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.config.settings import Settings
@@ -52,7 +51,7 @@ class SlackApi:
     def __init__(self, settings: Settings, db: Database | None = None) -> None:
         """Given the database, a 429 holds back every replica."""
         self.session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS))
-        # No retry handlers: the default one sends a post again after a dropped connection.
+        # It opens sockets and finds the proxy. Our own calls go straight to aiohttp, at half the CPU.
         self.client = AsyncWebClient(
             settings.slack_bot_token,
             base_url=settings.slack_api_url,
@@ -98,18 +97,22 @@ class SlackApi:
         if (wait := self._seconds_held(bucket)) > 0:
             raise ThrottledError(wait)
         given = {name: value for name, value in arguments.items() if value is not None}
+        headers = {"Authorization": f"Bearer {given.pop('token', self.client.token)}"}
+        if method.startswith(("chat.", "views.")):
+            headers["Content-Type"] = "application/json; charset=utf-8"
+            body: Json = {"data": orjson.dumps(given)}
+        else:  # not every method takes JSON
+            body = {"params": {name: int(value) if isinstance(value, bool) else value for name, value in given.items()}}
         try:
-            if method.startswith(("chat.", "views.")):
-                response = await self.client.api_call(method, json=given)
-            else:
-                response = await self.client.api_call(method, params=given)
-        except SlackApiError as error:
-            raise self._sorted(error, bucket) from error
-        except (aiohttp.ClientError, TimeoutError, OSError) as error:
+            url = self.client.base_url + method
+            async with self.session.post(url, headers=headers, proxy=self.client.proxy, **body) as response:
+                content = await response.read()
+            data: Json = orjson.loads(content) if content.startswith(b"{") else {}
+        except (aiohttp.ClientError, OSError, orjson.JSONDecodeError) as error:
             raise UncertainError(type(error).__name__) from error
-        if not isinstance(response.data, dict):
-            raise UncertainError("not_json")
-        return response.data
+        if not data.get("ok"):
+            raise self._sorted(response, data, bucket)
+        return data
 
     async def pages(self, method: str, key: str, *, most: int = 50, **arguments: Any) -> list[Any]:
         items: list[Any] = []
@@ -128,14 +131,12 @@ class SlackApi:
     async def close(self) -> None:
         await self.session.close()
 
-    def _sorted(self, error: SlackApiError, bucket: str) -> SlackError:
-        response = error.response  # aiohttp's own, where the body was not JSON
-        status = getattr(response, "status_code", None) or getattr(response, "status", 500)
-        data = getattr(response, "data", None)
-        code = (data.get("error") if isinstance(data, dict) else None) or f"http_{status}"
+    def _sorted(self, response: aiohttp.ClientResponse, data: Json, bucket: str) -> SlackError:
+        status = response.status
+        code = data.get("error") or f"http_{status}"
         if status == 429 or code in ("ratelimited", "rate_limited"):
-            asked = response.headers.get("Retry-After") or response.headers.get("retry-after") or ""
-            seconds = float(asked) if str(asked).replace(".", "", 1).isdecimal() else 1.0
+            asked = response.headers.get("Retry-After", "")
+            seconds = float(asked) if asked.replace(".", "", 1).isdecimal() else 1.0
             if self._db is not None:
                 until = self._db.clock.now() + seconds
                 self._note_hold(f"{bucket} {until}")
@@ -143,7 +144,7 @@ class SlackApi:
             return ThrottledError(seconds)
         if code in _UNCERTAIN or status >= 500 or code == "http_200":
             return UncertainError(code)
-        needed = data.get("needed") if isinstance(data, dict) else None
+        needed = data.get("needed")
         return RefusedError(f"{code} ({needed})" if needed else code)
 
     def _note_hold(self, hold: str) -> None:

@@ -189,3 +189,18 @@ async def test_a_question_that_nobody_answers_ends_its_run(started, slack, model
     assert "expired" in thread.last_reply and "cancelled" in thread.last_reply
     await slack.user("dana").says("back now", thread=thread)
     assert thread.posts[-1].body == "About back now"
+
+
+async def test_a_long_thread_that_another_process_has_added_to_is_read_afresh(started, slack, model):
+    thread = await slack.user("dana").says("@bot turn 0")
+    for number in range(1, 20):
+        await slack.user("dana").says(f"turn {number}", thread=thread)
+    remembered = started.engine.worker._recent
+
+    await started.restart()
+    await slack.user("dana").says("elsewhere", thread=thread)
+    started.engine.worker._recent = remembered
+    await slack.user("dana").says("back again", thread=thread)
+    await slack.user("dana").says("and again", thread=thread)
+
+    assert all(model.requests[-1].text.count(f"About {text}") == 1 for text in ("turn 19", "elsewhere", "back again"))
