@@ -11,6 +11,7 @@ import json
 import os
 import random
 import statistics
+import sys
 from collections import defaultdict
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -107,6 +108,7 @@ async def main(names, rounds, parts):
     samples = defaultdict(lambda: defaultdict(list))
 
     def note(name, figures):
+        print(name, {row: round(value, 1) for row, value in figures.items()}, file=sys.stderr)
         for row, value in figures.items():
             samples[row][name].append(value)
 

@@ -7,6 +7,7 @@ import random
 import re
 import sys
 import time
+from bisect import bisect_left
 from collections import defaultdict
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -102,9 +103,13 @@ class Stage:
         """An ideal prompt cache: whatever any recent request began with is free. Four bytes make a token."""
         if self.uncached_tokens is not None and not is_cached:
             text = orjson.dumps(sent)
-            shared = max((len(os.path.commonprefix([text, earlier])) for earlier in self._earlier), default=0)  # noqa: RUF071
+            shared = max((_shared_length(text, earlier) for earlier in self._earlier), default=0)
             self.uncached_tokens += (len(text) - shared) // 4
             self._earlier = [*self._earlier[-2:], text]
+
+
+def _shared_length(one, other):
+    return bisect_left(range(min(len(one), len(other))), True, key=lambda last: one[: last + 1] != other[: last + 1])
 
 
 @asynccontextmanager

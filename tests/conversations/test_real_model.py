@@ -1,6 +1,6 @@
 """Opt-in: a real OpenAI-compatible server, however weak its model.
 
-HANDRAIL_TEST_MODEL_URL=http://127.0.0.1:8089/v1 pytest -s tests/conversations/test_real_model.py
+HANDRAIL_TEST_MODEL_URL=http://127.0.0.1:8089/v1 pytest -n0 -s tests/conversations/test_real_model.py
 """
 
 import os
