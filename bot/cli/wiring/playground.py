@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from bot.cli import logs
 from bot.cli.wiring import running_bot
 from bot.config.loading import load_config
-from bot.config.schema import Config, Tools
+from bot.config.schema import Config, Price, Tools
 from bot.config.settings import Settings, load_dotenv
 from bot.gateway.masking import Masker
 from bot.playground import script, shop
@@ -44,8 +44,8 @@ async def playground(config_path: Path | None, port: int) -> AsyncIterator[str]:
         if not (settings.model_key or settings.model_url):
             await (scripted := ModelServer(script.respond)).start()
             stack.push_async_callback(scripted.close)
-            settings, label = dataclasses.replace(settings, model_url=scripted.url), "Scripted model"
-            config.model.embeddings = None
+            settings, label = dataclasses.replace(settings, model="scripted", model_url=scripted.url), "Scripted model"
+            config.model.embeddings, config.prices["scripted"] = None, Price(input=0, output=0)
 
         slack = SlackStandIn()
         cast(config, slack.workspace)
