@@ -17,7 +17,7 @@ from contextlib import ExitStack
 from benchmarks import start_up
 from benchmarks.feature_jobs import JOBS
 from benchmarks.stalls import longest_stall_ms
-from bot.cli.common import GC_THRESHOLD
+from bot.cli.common import tune_interpreter
 from bot.gateway import writes
 from tests.support.bot import Harness
 from tests.support.postgres import PostgresServer, find_programs
@@ -82,7 +82,7 @@ async def report(job, usual, on_postgres):
 
 
 async def main(names):
-    gc.set_threshold(GC_THRESHOLD)
+    tune_interpreter()
     writes.ROW_SECONDS = 0  # a pause, which would only add waiting
     TimedBot.loop = asyncio.new_event_loop()
     threading.Thread(target=TimedBot.loop.run_forever, daemon=True).start()

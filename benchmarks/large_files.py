@@ -8,7 +8,7 @@ import gc
 import time
 
 from benchmarks.stalls import longest_stall_ms
-from bot.cli.common import GC_THRESHOLD
+from bot.cli.common import tune_interpreter
 from tests.support.model import call, say
 from tests.support.standalone import harness
 from tools import tool
@@ -55,7 +55,7 @@ async def measure(name, *, result=None, files=None, is_table=False):
 
 
 async def main():
-    gc.set_threshold(GC_THRESHOLD)  # as `handrail run` does
+    tune_interpreter()  # as `handrail run` does
     print(f"{'longest stall, ms':32}{'keeping':>9}{'reading':>9}{'an unseen id':>15}")
     await measure("result, 11 MB of text", result=log(11, "/orders"))
     await measure("result, 11 MB of rows", result={"rows": rows(135_000)}, is_table=True)

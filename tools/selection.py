@@ -11,7 +11,6 @@ from typing import Any
 
 from tools.contract import Json, ToolError
 from tools.delimited import unique_names
-from tools.sharing import taking_turns
 from tools.spreadsheets import column_names
 
 MAX_SECONDS = 5.0
@@ -87,7 +86,7 @@ def _load(db: sqlite3.Connection, columns: dict[str, list[Any]]) -> None:
     declared = ", ".join(f"{_identifier(name)} {_column_type(values)}" for name, values in columns.items())
     db.execute(f"CREATE TABLE t ({declared})")
     stored = [[_stored(value) for value in values] for values in columns.values()]
-    db.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(columns))})", taking_turns(zip(*stored, strict=True)))
+    db.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(columns))})", zip(*stored, strict=True))
     longest = max((len(value) for values in stored for value in values if isinstance(value, str)), default=0)
     db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max(MAX_VALUE_BYTES, 4 * longest))
 

@@ -12,7 +12,6 @@ from datetime import datetime, time
 from typing import Any
 
 from tools.contract import Json, ToolError
-from tools.sharing import taking_turns
 
 MAX_UNPACKED_BYTES = 100 * 1024 * 1024
 MAX_CELLS = 2_000_000
@@ -72,7 +71,7 @@ def _rows(name: str, content: bytes, *, results: bool) -> Iterator[tuple[str, tu
         sheets: list[Any] = book.worksheets
         for sheet in sheets:
             sheet.reset_dimensions()  # some programs declare too few rows
-            for cells in taking_turns(sheet.iter_rows()):
+            for cells in sheet.iter_rows():
                 count += len(cells) or 1
                 if count > MAX_CELLS:
                     raise _too_large(name)

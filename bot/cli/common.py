@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-GC_THRESHOLD = 20_000  # Python's 700 has each run's objects searched many times over in their short lives
-
 ConfigOption = Annotated[Path | None, typer.Option("--config", help="Instead of ./handrail.toml.", show_default=False)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -58,6 +56,15 @@ def execute(work: Coroutine[object, object, T]) -> T:
         raise typer.Exit(1) from None
 
 
+def tune_interpreter() -> None:
+    import gc
+    import sys
+
+    gc.set_threshold(20_000)  # Python's 700 has each run's objects searched many times over in their short lives
+    # The loop gives up the GIL at each SQL statement, and beside a busy thread would wait 5 ms to get it back.
+    sys.setswitchinterval(0.0002)
+
+
 async def until_stopped() -> None:
     """Wait for Ctrl-C or SIGTERM. A second one ends the process at once, which is safe too."""
     import asyncio
@@ -65,7 +72,7 @@ async def until_stopped() -> None:
     import signal
 
     gc.freeze()  # all that start-up made lives on, and need not be searched for garbage again
-    gc.set_threshold(GC_THRESHOLD)
+    tune_interpreter()
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     signals = (signal.SIGINT, signal.SIGTERM)
     for number in signals:
