@@ -153,6 +153,7 @@ async def test_the_model_hears_when_slack_refuses_a_file(bot, slack, model, book
     assert "files:write" in model.requests[-1].last_result["message"]
 
 
+@pytest.mark.one_database
 async def test_500_rows_get_one_card_with_totals_and_need_no_search_each(bot, slack, model, books, monkeypatch):
     searches, search = [], provenance.stored_messages
     monkeypatch.setattr(provenance, "stored_messages", lambda *given: searches.append(given) or search(*given))

@@ -34,6 +34,7 @@ def with_summariser(model, *steps, summary="Goals: read the report."):
     model.always(lambda request: say(summary) if is_summary(request) else steps.pop(0))
 
 
+@pytest.mark.one_database
 async def test_a_long_thread_keeps_what_matters_at_a_flat_cost_with_no_help_from_either_model(bot):
     incident = await Incident(bot, uses_card=False).start()
 
@@ -232,6 +233,7 @@ async def test_a_constraint_given_in_answer_to_a_question_survives_the_summary(b
     assert model.requests[-1].messages[1]["content"].startswith("<summary>")
 
 
+@pytest.mark.one_database
 async def test_two_hundred_threads_at_once_never_see_each_others_marker(bot, slack, model):
     count, arrived, everyone = 200, itertools.count(1), asyncio.Event()
 

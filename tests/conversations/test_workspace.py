@@ -135,6 +135,7 @@ async def test_a_screenshot_goes_to_the_model_where_the_profile_allows_it(bot, s
         ("", "broken.xlsx", 60, "damaged"),
     ],
 )
+@pytest.mark.one_database
 async def test_a_file_that_was_not_read_is_named_with_the_reason(bot, slack, model, config, name, size, why):
     await bot.start(config)
     model.will(say("I read one of them."))

@@ -161,6 +161,7 @@ async def test_a_recorded_eval_scores_the_version_that_serves_and_no_fallback_he
     assert model.requests[-1].messages[0]["content"].endswith("Be bold.")
 
 
+@pytest.mark.one_database
 async def test_a_run_replays_on_the_candidate_that_made_it_or_says_which_version_differs(bot, model, ask):
     await bot.start(ON_TRIAL)
     await ask()
