@@ -83,9 +83,10 @@ class Router:
                 approver_in = [run.id for run in others if await self._decisions.is_approver_in(run, author)]
                 return _Powers(await rights.may_ask(author), oversees, approver_in)
         except (DirectoryError, TimeoutError):
-            if not any(run.requester == author for run in active):
-                raise  # unacknowledged, so Slack sends it again
-            return _Powers()
+            has_own = any(run.requester == author for run in active)
+            if has_own or await self._db.read(lambda tx: inbox.was_handled(tx, heard.message)):
+                return _Powers()
+            raise  # unacknowledged, so Slack sends it again
 
     def _route(self, tx: Transaction, heard: Heard, powers: _Powers) -> None:
         message = heard.message

@@ -58,7 +58,8 @@ async def test_a_requester_can_see_and_stop_their_run_while_look_ups_fail(starte
     slack.standin.faults.next("conversations.members", "unknown_method", times=50)
 
     assert (await started.last_run()).id in await slack.user("dana").commands("status")
-    await slack.user("dana").says("@bot stop", thread=thread)
+    stop = await slack.user("dana").says("@bot stop", thread=thread)
+    await slack.redeliver(stop)  # acknowledged, though she now has no run to stop
 
     assert "cancelled" in thread.last_reply
 
