@@ -69,7 +69,8 @@ def _meaning(status: int, words: str) -> tuple[Fault, str]:
 def refused_parameters(error: ModelError) -> list[str]:
     """The parameters that an error names as unsupported, of those that a request can do without."""
     words = error.detail[:DETAIL_CHARACTERS].lower()
-    if error.fault is not Fault.REFUSED or not _UNSUPPORTED.search(words):
+    # The detail of a filtered reply is the reply itself, which echoes the request's parameters and instructions.
+    if error.fault is not Fault.REFUSED or not words.startswith("http ") or not _UNSUPPORTED.search(words):
         return []
     return [match[1] or match[2] for match in _OPTIONAL.finditer(words)]
 

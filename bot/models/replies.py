@@ -15,7 +15,11 @@ from tools.contract import Json
 RESPONSES_STATE = "responses"
 
 _NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
-_WRAPPING = re.compile(r"```\w*|</?tool_calls?>|\[TOOL_CALLS\]|<\|python_tag\|>")
+_WRAPPING = re.compile(r"```\w*|</?tool_calls?>|<\|python_tag\|>")
+_CALL_TAGS = ("<tool_call>", "[TOOL_CALLS]", "<function=")
+# Finish reasons, as various servers spell them. Any other is taken for a proper end, which has as many spellings.
+_CUT_SHORT = re.compile(r"length|max_tokens|context_window|content_filter", re.IGNORECASE)
+_BROKEN_OFF = re.compile(r"error|abort|insufficient", re.IGNORECASE)
 
 
 def usage_of(read: Any, written: Any, details: Json | None) -> Usage | None:
@@ -65,8 +69,10 @@ def sendable(call: Json) -> Json:
 
 def vetted(message: Json, usage: Usage | None, ending: str | None, tools: Sequence[Json]) -> Reply:
     """`ending` is a finish reason of Chat Completions."""
-    text = (message["content"] or "").strip()
-    cut_short = ending in ("length", "content_filter")
+    text, ending = (message["content"] or "").strip(), ending or ""
+    if _BROKEN_OFF.search(ending):
+        raise ModelError(Fault.TEMPORARY, "The model server failed in the middle of its reply.", usage=usage)
+    cut_short = bool(_CUT_SHORT.search(ending))
     if "tool_calls" in message:
         flaw = "The model's reply was cut off in the middle of a tool call." if cut_short else None
     elif text:
@@ -75,7 +81,7 @@ def vetted(message: Json, usage: Usage | None, ending: str | None, tools: Sequen
             if _is_printed_call(text, tools)
             else None
         )
-    elif ending == "content_filter":
+    elif ending.startswith("content_filter"):
         raise ModelError(
             Fault.REFUSED, "The provider's content filter blocked the reply. Try other words.", usage=usage
         )
@@ -89,15 +95,20 @@ def vetted(message: Json, usage: Usage | None, ending: str | None, tools: Sequen
 
 
 def _is_printed_call(text: str, tools: Sequence[Json]) -> bool:
-    if not tools or text[0] not in "{[`<":
+    if not tools:
         return False
-    names = [tool["name"] for tool in tools]
+    if text.startswith("<think>"):
+        text = text.partition("</think>")[2].lstrip()
+    # No answer opens or closes with such a tag, so this is a call even where it is broken or not JSON.
+    if text.startswith(_CALL_TAGS) or text.endswith("</tool_call>"):
+        return True
+    if not text.startswith(("{", "[", "`", "<")):
+        return False
     try:
         printed = [orjson.loads(piece) for piece in _WRAPPING.split(text) if piece.strip()]
     except orjson.JSONDecodeError:
-        # No answer opens with this tag, so what follows is a call even where it is broken or not JSON.
-        return text.startswith("<tool_call>")
-    return _is_call(printed, names)
+        return False
+    return _is_call(printed, [tool["name"] for tool in tools])
 
 
 def _is_call(value: Any, names: list[str]) -> bool:

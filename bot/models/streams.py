@@ -27,6 +27,8 @@ def merge_stream(text: str) -> Json:
                         _add(fragment, calls, latest)
                 elif isinstance(value, str):
                     texts.setdefault(key, []).append(value)
+                elif isinstance(value, list):
+                    message.setdefault(key, []).extend(value)
                 elif value is not None:
                     message[key] = value
     if not ending:

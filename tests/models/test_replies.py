@@ -72,6 +72,10 @@ async def test_a_call_from_a_truncated_reply_never_gets_through_even_if_it_parse
         '<tool_call>\n{"name": "',
         f'{{"type": "function", "function": {PRINTED}}}',
         '{"name": "get_order", "parameters": {}}',
+        f"Let me look.\n<tool_call>{PRINTED}</tool_call>",
+        f"<think>I need the order.</think>\n{PRINTED}",
+        '[TOOL_CALLS]get_order[ARGS]{"order_id": "ORD-1"}',
+        '<function=get_order>{"order_id": "ORD-1"}</function>',
     ],
 )
 async def test_an_empty_reply_or_a_printed_call_is_malformed(client, server, text):
@@ -88,6 +92,8 @@ async def test_an_empty_reply_or_a_printed_call_is_malformed(client, server, tex
         '{"name": "get_order", "calls_today": 12}',
         "[]",
         "`get_order` failed.",
+        f"The log has `<tool_call>{PRINTED}</tool_call>`",
+        "<think>Nothing to call.</think>",
     ],
 )
 async def test_an_answer_that_only_resembles_a_call_is_an_answer(chat, server, text):
@@ -113,6 +119,35 @@ async def test_a_body_that_is_no_reply_is_malformed(client, server, body):
     server.will(raw(body))
 
     assert (await failure(client)).fault is Fault.MALFORMED
+
+
+async def test_other_servers_words_for_an_early_end_count_too(chat, server):
+    for ending in ("model_length", "MAX_TOKENS", "content_filter: RECITATION"):
+        server.will(completion(ending, tool_calls=[tool_call("")]), completion(ending, content="It was"))
+        assert (await failure(chat)).fault is Fault.MALFORMED
+        assert (await chat.complete(asking())).cut_short
+    for ending in ("error", "abort", "insufficient_system_resource"):
+        server.will(completion(ending, tool_calls=[tool_call("")]), completion(ending, content="It was"))
+        assert [(await failure(chat)).fault for _ in range(2)] == [Fault.TEMPORARY] * 2
+    for ending in ("eos", "tool_use", None):
+        server.will(completion(ending, tool_calls=[tool_call()]))
+        assert calls_of(await chat.complete(asking()))
+
+
+async def test_a_filtered_reply_that_echoes_the_request_costs_no_parameter(responses, server):
+    echo = {"instructions": "Use only the tools.", "temperature": 0, "output": []}
+    server.will(raw(echo | {"incomplete_details": {"reason": "content_filter"}}), say("Hello."))
+
+    assert "content filter" in (await failure(responses, asking(temperature=0))).reason
+    await responses.complete(asking(temperature=0))
+
+    assert server.requests[-1].body["temperature"] == 0
+
+
+def test_a_list_that_is_streamed_in_pieces_comes_out_whole():
+    stream = events(chunk(reasoning_details=[{"text": "Hm"}]), chunk("stop", reasoning_details=[{"signature": "s"}]))
+
+    assert merge_stream(stream)["choices"][0]["message"]["reasoning_details"] == [{"text": "Hm"}, {"signature": "s"}]
 
 
 async def test_an_unasked_for_stream_is_merged(chat, server):
