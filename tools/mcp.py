@@ -4,8 +4,8 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,6 +31,7 @@ class McpServer:
         self._name, self._spec, self._base, self._on_tools = checked_name(name, f"mcp.{name}"), spec, base, on_tools
         self._listed: dict[str, Listed] = {}
         self._connection: Connection | None = None
+        self._writes_under_way = 0
         self._target: list[Any]
         if spec.url:
             self._target = [public_url(spec.url), public_settings(spec.headers)]
@@ -89,27 +90,48 @@ class McpServer:
         return Effect.DESTRUCTIVE if trusted and trusted.destructive_hint is not False else Effect.WRITE
 
     async def _run(self, listed: "Listed", context: ToolContext, arguments: Json) -> Any:
-        from tools.mcp_calls import SessionLost, call, unpack
+        from tools.mcp_calls import SessionLost, unpack
 
         writes = self._effect(listed) is not Effect.READ
+        try:
+            result = await self._attempt(listed, context, arguments, writes=writes)
+        except SessionLost:
+            result = await self._attempt(listed, context, arguments, writes=writes)
+        return unpack(result, writes=writes, errors_change_nothing=self._spec.errors_change_nothing)
 
-        async def attempt() -> Any:
-            # Listing first shows that the server is there, so that a restart doesn't make a write's outcome unknown.
-            client = await self._ready(relist=writes)
-            now = self._listed.get(listed.name)
-            if now is None or (now.input_schema, self._effect(now)) != (listed.input_schema, self._effect(listed)):
-                raise ToolError("TOOL_CHANGED", "The server has changed or removed this tool. Nothing ran.")
-            try:
-                return await call(client, listed.name, arguments, context, writes=writes)
-            except SessionLost:
-                self._connect().drop(client)
-                raise
+    async def _attempt(self, listed: "Listed", context: ToolContext, arguments: Json, *, writes: bool) -> Any:
+        from tools.mcp_calls import SessionLost, call
 
         try:
-            result = await attempt()
+            # Listing first shows that the server is there, so that a restart doesn't make a write's outcome unknown.
+            client = await self._ready(relist=writes)
+        except asyncio.CancelledError:
+            if not context.idempotency_key:
+                raise
+            # An approved call has a task of its own, whose cancellation would be recorded as an unknown outcome.
+            raise self._down() from None
+        now = self._listed.get(listed.name)
+        if now is None or (now.input_schema, self._effect(now)) != (listed.input_schema, self._effect(listed)):
+            raise ToolError("TOOL_CHANGED", "The server has changed or removed this tool. Nothing ran.")
+        try:
+            with self._counted(writes=writes):
+                return await call(client, listed.name, arguments, context, writes=writes)
         except SessionLost:
-            result = await attempt()
-        return unpack(result, errors_change_nothing=not writes or self._spec.errors_change_nothing)
+            self._hang_up(client)
+            raise
+
+    @contextmanager
+    def _counted(self, *, writes: bool) -> Iterator[None]:
+        self._writes_under_way += writes
+        try:
+            yield
+        finally:
+            self._writes_under_way -= writes
+
+    def _hang_up(self, client: "Client") -> None:
+        """Unless a write is under way, which that would break off."""
+        if not self._writes_under_way:
+            self._connect().drop(client)
 
     async def _ready(self, *, relist: bool) -> "Client":
         connection = self._connect()
@@ -118,11 +140,16 @@ class McpServer:
             try:
                 await connection.relist(client)
             except Exception:
-                connection.drop(client)
-                client = await connection.client()
+                self._hang_up(client)
+                failed, client = client, await connection.client()
+                if client is failed:
+                    raise self._down() from None
         if client is None:
-            raise TemporaryError("UNREACHABLE", f"The MCP server {self._name} is down, so nothing ran.")
+            raise self._down()
         return client
+
+    def _down(self) -> TemporaryError:
+        return TemporaryError("UNREACHABLE", f"The MCP server {self._name} is down or busy, so nothing ran.")
 
 
 def safe_names(server: str, own_names: Iterable[str]) -> dict[str, str]:

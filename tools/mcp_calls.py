@@ -1,6 +1,7 @@
 """Calling an MCP tool: what came back, or how much is known of what happened."""
 
 import base64
+import re
 from typing import Any
 
 import httpx2
@@ -11,6 +12,10 @@ from mcp.shared.exceptions import ConnectionClosedError
 from tools.contract import File, Json, OutcomeUnknown, TemporaryError, ToolContext, ToolError, ToolResult
 from tools.excerpts import start_of
 from tools.mcp_transport import statuses
+
+# How the TypeScript SDK says that a tool ran and its result was invalid. It uses the code for invalid arguments.
+_HAS_RUN = re.compile(r"Output validation error|Invalid (tools/call|task creation) result|structured content")
+_LOOKS_LIKE_JSON = re.compile(r"""\s*(\{\s*"|\[\s*[\[{"]|([-+.\deE]+|true|false|null|\{\}|\[\])\Z)""")
 
 
 class SessionLost(TemporaryError):
@@ -38,7 +43,7 @@ def _failure(error: MCPError, seen: list[int], *, writes: bool) -> Exception:
             return TemporaryError("UNREACHABLE", "Can't connect to the MCP server.")
         message = "The connection to the MCP server broke before it had answered."
         return OutcomeUnknown(message) if writes else TemporaryError("CONNECTION_LOST", message)
-    if error.code == types.INVALID_PARAMS:
+    if error.code == types.INVALID_PARAMS and not _HAS_RUN.search(said):
         return ToolError("INVALID_ARGUMENTS", said)
     if status in (400, 404):
         return SessionLost("UNAVAILABLE", f"The MCP server refused the call: {said}")
@@ -52,11 +57,11 @@ def _failure(error: MCPError, seen: list[int], *, writes: bool) -> Exception:
     return TemporaryError("UNAVAILABLE", message) if status >= 408 else ToolError("MCP_ERROR", message)
 
 
-def unpack(result: types.CallToolResult, *, errors_change_nothing: bool) -> Any:
+def unpack(result: types.CallToolResult, *, writes: bool, errors_change_nothing: bool) -> Any:
     texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
     if result.is_error:
         said = start_of("\n".join(texts) or str(result.structured_content or "no reason given"))
-        if errors_change_nothing:
+        if not writes or (errors_change_nothing and not _HAS_RUN.search(said)):
             raise ToolError("MCP_ERROR", said)
         # The protocol has one flag for a refusal and for a crash half way.
         raise OutcomeUnknown(f"The MCP server reported an error: {said}")
@@ -69,9 +74,15 @@ def unpack(result: types.CallToolResult, *, errors_change_nothing: bool) -> Any:
             data = None  # the same blocks again, with their bytes
     if data in (None, {}):
         data = "\n".join([*texts, *others])
-    elif others:
-        data = {"result": data, "attached": others}
+    elif attached := [*_beyond(data, texts), *others]:
+        data = {"result": data, "attached": attached}
     return ToolResult(data, files=tuple(files)) if files else data
+
+
+def _beyond(data: Any, texts: list[str]) -> list[str]:
+    """The texts that are no copy of the data, which SDKs send again as JSON or, for strings, as they are."""
+    strings = {item for item in (data if isinstance(data, list) else [data]) if isinstance(item, str)}
+    return [text for text in texts if text not in strings and not _LOOKS_LIKE_JSON.match(text)]
 
 
 def _describe(block: Any, files: list[File]) -> str:

@@ -105,6 +105,19 @@ async def test_a_write_that_kills_its_server_is_unknown(bot, slack, model):
     assert "unknown" in thread.text and [entry.attempts for entry in await bot.ledger()] == [1]
 
 
+async def test_a_write_that_times_out_before_it_is_sent_has_failed_and_needs_no_ruling(bot, slack, model):
+    await bot.start(PEER + "read = ['echo']\n[policy.peer_grow]\ntimeout_seconds = 0.1")
+    model.will(call("peer_echo"), call("peer_grow"), say("The server is stuck."))
+    thread = await slack.user("dana").says("@bot go on")
+    os.kill(pid := facts_in(model.requests[-1].last_result)["pid"], signal.SIGSTOP)
+    try:
+        await slack.user("noor").clicks(thread.approval_card, "Approve")
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert [entry.state for entry in await bot.ledger()] == ["failed"]
+    assert "stuck" in thread.last_reply and "unknown" not in thread.text
+
+
 @pytest.mark.parametrize(("policy", "joins"), [("peer_echo", True), ("peer_ecko", False)])
 async def test_a_server_that_is_down_joins_later_unless_its_policy_is_misspelt(bot, slack, model, policy, joins):
     (broken := bot.folder / "broken").touch()

@@ -15,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp.server.mcpserver import Context, MCPServer
 
+from tests.support.slack import until
 from tests.tools import mcp_peer
 from tools import File, OutcomeUnknown, TemporaryError, ToolContext, ToolError
 from tools.contract import SetupError
@@ -170,12 +171,19 @@ async def peer():
                 request.transport.abort()
             elif peer.status:
                 return web.Response(status=peer.status)
+            await peer.gate.wait()
+        elif message["method"] == "tools/list" and peer.list_status:
+            return web.Response(status=peer.list_status)
         reply = mcp_peer.answer(message)
+        if message["method"] == "tools/call" and peer.reply:
+            reply = {"jsonrpc": "2.0", "id": message["id"]} | peer.reply
         return web.json_response(reply, status=200 if reply else 202, headers={"Mcp-Session-Id": peer.session})
 
     async with RawTestServer(handle) as server:
         spec = {"url": str(server.make_url("/mcp")), "headers": {"Authorization": "Bearer right"}, "read": ["echo"]}
         peer = SimpleNamespace(session="1", status=None, calls=0, spec=spec, stop=server.close)
+        peer.list_status, peer.reply, peer.gate = None, None, asyncio.Event()
+        peer.gate.set()
         yield peer
 
 
@@ -201,6 +209,44 @@ async def test_over_http_a_write_is_unknown_unless_refused_or_never_sent(peer, c
     for name in ("echo", "grow"):
         with pytest.raises(TemporaryError, match="UNREACHABLE"):
             await call(server, name)
+
+
+async def test_a_write_under_way_outlasts_the_trouble_of_other_calls(peer, connect):
+    server = await connect(**peer.spec)
+    peer.gate.clear()
+    under_way = asyncio.create_task(call(server, "grow"))
+    await until(lambda: peer.calls)
+
+    for peer.list_status, peer.status, name in ((429, None, "grow"), (None, 400, "echo")):
+        with pytest.raises(TemporaryError):
+            await call(server, name)
+    peer.gate.set()
+
+    assert json.loads(await under_way)["name"] == "grow"
+
+
+async def test_a_write_whose_result_the_servers_sdk_refused_has_run(peer, connect):
+    server = await connect(**peer.spec, errors_change_nothing=True)
+    invalid_output = [{"type": "text", "text": "MCP error -32602: Output validation error: Tool grow has an output…"}]
+    for peer.reply in (
+        {"error": {"code": -32602, "message": "MCP error -32602: Invalid tools/call result: expected record"}},
+        {"result": {"isError": True, "content": invalid_output}},
+    ):
+        with pytest.raises(OutcomeUnknown):
+            await call(server, "grow")
+
+
+async def test_text_beside_structured_data_is_kept_unless_it_is_a_copy(peer, connect):
+    server = await connect(**peer.spec)
+    for text, data, expected in (
+        ("db-2 is out of disk", {"hits": 1}, {"result": {"hits": 1}, "attached": ["db-2 is out of disk"]}),
+        ("db-2 is out of disk", {"result": "ok"}, {"result": "ok", "attached": ["db-2 is out of disk"]}),
+        ('{\n  "hits": 1\n}', {"hits": 1}, {"hits": 1}),
+        ("ok", {"content": "ok"}, "ok"),
+        ("3", {"result": 3}, 3),
+    ):
+        peer.reply = {"result": {"content": [{"type": "text", "text": text}], "structuredContent": data}}
+        assert await call(server, "echo") == expected
 
 
 async def test_a_wrong_token_is_named_and_a_new_one_voids_no_approval(peer, connect):
