@@ -71,7 +71,6 @@ class Cron:
     """
 
     def __init__(self, expression: str, timezone: str) -> None:
-        self.expression = expression
         try:
             self.zone = ZoneInfo(timezone)
         except (ZoneInfoNotFoundError, ValueError, OSError):

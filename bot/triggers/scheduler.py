@@ -82,9 +82,11 @@ def _move_on(tx: Transaction, job: Job, after: float) -> bool:
 
 
 def _take_stock(tx: Transaction, job: Job, run: Run) -> None:
+    tx.update(job, counted=True)
+    if run.report.get("pruned"):  # nothing is left to judge it by
+        return
     undelivered = schedules.delivery_failure(tx, job)
     reason = f"Slack would not take its report ({undelivered})." if undelivered else run.report.get("reason", "")
-    tx.update(job, counted=True)
     if not run.shown and not schedules.opened_with_answer(tx, run):
         outbox.refresh(tx, run.id)  # its headline went up early, and has no task card to be redrawn with
     if run.state is RunState.FAILED or undelivered:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from storage import schedules
+from storage import retention, schedules
 from tests.support.cli import handrail
 from tests.support.model import call, fail, hold, say
 from tests.support.slack import until
@@ -247,6 +247,19 @@ async def test_a_schedule_has_its_owners_rights_and_no_more(bot, model, start):
 
     offered = model.requests[0].tools
     assert "add_note" in offered and "get_order" not in offered and "create_schedule" not in offered
+
+
+async def test_a_run_that_is_pruned_before_it_is_counted_stops_no_schedule(bot, slack, model, start):
+    await start()
+    model.always(say("Fine."))
+    await bot.pass_time(HOUR)
+    await bot.db.write(lambda tx: tx.update(schedules.find(tx, "jobs"), counted=False))  # the bot stopped just then
+    assert await retention.prune(bot.db, -HOUR)
+
+    await bot.pass_time(HOUR)
+
+    assert [thread.root.body for thread in slack.threads()] == ["Fine."] * 2
+    assert [len(thread.posts) for thread in slack.threads()] == [2, 2]
 
 
 async def test_config_changes_take_effect_at_a_restart(bot, start):
