@@ -126,9 +126,10 @@ def move(tx: Transaction, entry: Entry, state: WriteState, *, by: str | None = N
 
 
 def redraw(tx: Transaction, entry: Entry) -> None:
-    # A write over many rows changes its card with each of them, so those edits give way to everything else.
+    # A card of many calls changes with each of them, so those edits give way to everything else.
     is_voided = entry.state is WriteState.WITHDRAWN and len(entry.approved_by) >= entry.needed
-    outbox.refresh(tx, entry.card, outbox.PROGRESS if entry.item and (entry.attempts or is_voided) else outbox.EDIT)
+    is_progress = entry.is_one_of_many and (entry.attempts or is_voided)
+    outbox.refresh(tx, entry.card, outbox.PROGRESS if is_progress else outbox.EDIT)
     if entry.attempts:
         outbox.refresh(tx, entry.id)
 

@@ -28,8 +28,9 @@ class Pump(Generic[Item]):
         self.held: Counter[str] = Counter()  # keys, from their claim to the end of their task
         self.tasks: set[asyncio.Task[None]] = set()
         self.open = False
-        self._db, self._claim, self._handle, self._limit = db, claim, handle, limit
-        self._room = limit
+        self.limit = limit
+        self._db, self._claim, self._handle = db, claim, handle
+        self._busy = 0
         self._asked = False
         self._more = False
         db.follow(topic, self.wake)
@@ -44,11 +45,11 @@ class Pump(Generic[Item]):
 
     def _take(self, tx: Transaction, claimed: dict[str, Item]) -> None:
         self._asked = False
-        wanted = min(self._room, CLAIMS_AT_ONCE) if self.open else 0
+        wanted = min(max(self.limit - self._busy, 0), CLAIMS_AT_ONCE) if self.open else 0
         if wanted:
             claimed.update(self._claim(tx, wanted))
         self.held.update(claimed.keys())
-        self._room -= len(claimed)
+        self._busy += len(claimed)
         self._more = len(claimed) == wanted
 
     def _start(self, claimed: dict[str, Item], error: BaseException | None) -> None:
@@ -62,7 +63,7 @@ class Pump(Generic[Item]):
                 task = asyncio.create_task(self._run(key, item))
                 self.tasks.add(task)
                 task.add_done_callback(self.tasks.discard)
-        if self._more and self._room and not error:
+        if self._more and self._busy < self.limit and not error:
             self.wake()
 
     async def _run(self, key: str, item: Item) -> None:
@@ -76,7 +77,7 @@ class Pump(Generic[Item]):
                 self.wake()
 
     def _release(self, key: str) -> None:
-        self._room += 1
+        self._busy -= 1
         self.held[key] -= 1
         if not self.held[key]:
             del self.held[key]

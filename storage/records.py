@@ -179,6 +179,11 @@ class Entry(Record):
     result: str | None = None  # JSON, for the model; where large, the id of a body (see ledger.load_results)
 
     @property
+    def is_one_of_many(self) -> bool:
+        """A row of a write over many, or a call on an earlier call's card."""
+        return bool(self.item) or not self.card.startswith(self.id)
+
+    @property
     def approved_by(self) -> list[str]:
         return [vote["by"] for vote in self.votes if vote["verdict"] in ("approve", "break_glass")]
 

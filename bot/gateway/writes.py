@@ -73,8 +73,8 @@ class Writes:
                 await self._withdraw_card(session, entry.card, f"Stopped after {FAILURES_IN_A_ROW} failures in a row.")
             if entry.item and entry.attempts:
                 await asyncio.sleep(ROW_SECONDS)
-        # While rows ran, their card's edits gave way to everything else. How they ended is news.
-        for card in {entry.card for entry in entries if entry.item}:
+        # While many calls ran, their card's edits gave way to everything else. How they ended is news.
+        for card in {entry.card for entry in entries if entry.is_one_of_many}:
             session.defer(partial(outbox.refresh, ref=card))
 
     async def _see_through(self, session: Session, entry_id: str) -> Entry:

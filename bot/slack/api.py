@@ -73,6 +73,11 @@ class SlackApi:
         if self._db is not None:
             self._holds |= await self._db.read(_stored_holds)
 
+    @property
+    def is_careful(self) -> bool:
+        """Whether Slack has lately held back new messages."""
+        return any(self._seconds_held(bucket) >= -CAREFUL_SECONDS for bucket in self._holds if ":" in bucket)
+
     async def call(self, method: str, **arguments: Any) -> Json:
         """Raises SlackError. Arguments that are None are left out."""
         # Posts are limited for each channel, and everything else for each method.

@@ -19,6 +19,7 @@ from storage.records import Post
 from storage.transaction import Transaction
 
 LANES_AT_ONCE = 50
+CAREFUL_LANES = 10  # after a 429, as all that were taken and drawn are put back at the next
 DRAIN_SECONDS = 3
 GIVE_UP_SECONDS = 86400
 REACTION_SECONDS = 60  # later than this, it says nothing
@@ -32,7 +33,7 @@ log = structlog.get_logger()
 class Delivery:
     def __init__(self, db: Database, lease: Lease, api: SlackApi, renderer: Renderer) -> None:
         self.pump = Pump(db, outbox.TOPIC, self._claim, self._send_lane, LANES_AT_ONCE)
-        self._db, self._lease = db, lease
+        self._db, self._lease, self._api = db, lease, api
         self.sender = Sender(db, lease, api, renderer)
         self._progress_edits: deque[float] = deque()
         self._unrecorded: dict[asyncio.Future[None], str] = {}  # the lane of each send whose commit is still to come
@@ -62,6 +63,7 @@ class Delivery:
     async def _send_lane(self, posts: list[Post]) -> None:
         for post in posts:
             retry_at = self._later_for_progress(post) or await self._try(post)
+            self.pump.limit = CAREFUL_LANES if self._api.is_careful else LANES_AT_ONCE
             # Nothing waits behind a reaction or an answer, as a rule, so their records ride in a later commit.
             is_last_word = retry_at is None and post.kind in (Kind.REACTION, Kind.ANSWER)
             record = self._db.write(partial(_settle, post, retry_at), lazy=is_last_word)
