@@ -29,12 +29,14 @@ BOTS = {
 }
 # Handrail's own threshold keeps peers' CPU lowest. For large results, 70% of the window keeps their tokens lowest.
 LOW, HIGH = {"SUMMARISE_AT_TOKENS": os.environ.get("SUMMARISE_AT_TOKENS", "28000")}, {"SUMMARISE_AT_TOKENS": "89600"}
+SETTLE_SECONDS = 1.1  # for what follows an answer, such as Handrail's logs and tallies, to count where it belongs
 
 
 async def cpu_ms(stage, runs, work):
+    await asyncio.sleep(SETTLE_SECONDS)
     before = stage.cpu_seconds
     results = await work
-    await asyncio.sleep(0.4)  # for what is committed or sent after the answer
+    await asyncio.sleep(SETTLE_SECONDS)
     return (stage.cpu_seconds - before) * 1000 / runs, results
 
 
@@ -43,8 +45,11 @@ async def random_arrivals(stage, turn):
         await asyncio.sleep(seconds)
         return (await stage.ask())[1] * 1000
 
-    draw = random.Random(turn)  # ten a second, and the same for every bot
-    cpu, added = await cpu_ms(stage, 40, asyncio.gather(*(after(draw.uniform(0, 4)) for _ in range(40))))
+    async def forty():
+        draw = random.Random(turn)  # ten a second, and the same for every bot
+        return await asyncio.gather(*(after(draw.uniform(0, 4)) for _ in range(40)))
+
+    cpu, added = await cpu_ms(stage, 40, forty())
     return {"CPU ms, random arrivals": cpu, "Added latency ms": statistics.median(added)}
 
 

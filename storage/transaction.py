@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from enum import Enum
 from functools import cache
+from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, TypeVar, get_origin, get_type_hints
 
 import orjson
@@ -35,9 +36,10 @@ R = TypeVar("R", bound=Record)
 class _Shape(NamedTuple):
     columns: tuple[str, ...]
     decoders: tuple[tuple[int, Callable[[Any], Any]], ...]
+    values: Callable[[Any], tuple[Any, ...]]
+    json_columns: tuple[str, ...]
     select: str
     insert: str
-    by_key: str
 
 
 def _describe(kind: type[Record]) -> _Shape:
@@ -54,13 +56,19 @@ def _describe(kind: type[Record]) -> _Shape:
     return _Shape(
         columns,
         tuple(decoders),
+        attrgetter(*columns),
+        tuple(columns[position] for position, decode in decoders if decode is orjson.loads),
         f"SELECT {names} FROM {kind.TABLE} WHERE ",
         f"INSERT INTO {kind.TABLE} ({names}) VALUES (:{', :'.join(columns)}) ",
-        " AND ".join(f"{key} = :{key}" for key in kind.KEY),
     )
 
 
 _shape: Callable[[Any], _Shape] = cache(_describe)
+
+
+@cache
+def _equalities(columns: tuple[str, ...], separator: str) -> str:
+    return separator.join(f"{column} = :{column}" for column in columns)
 
 
 def storable(value: Any) -> Any:
@@ -77,11 +85,12 @@ def _as_json(value: object) -> Any:
         return storable(json.dumps(value, ensure_ascii=False))
 
 
-def _stored(record: Record, columns: Sequence[str]) -> dict[str, Any]:
-    return {
-        column: _as_json(value) if type(value := getattr(record, column)) in (list, dict) else value
-        for column in columns
-    }
+def _stored(shape: _Shape, columns: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:
+    row = dict(zip(columns, values, strict=True))
+    for column in shape.json_columns:
+        if column in row:
+            row[column] = _as_json(row[column])
+    return row
 
 
 class Transaction(ABC):
@@ -137,15 +146,13 @@ class Transaction(ABC):
         if records:
             shape = _shape(type(records[0]))
             sql = f"{shape.insert}ON CONFLICT {on_conflict}" if on_conflict else shape.insert
-            self.run_many(sql, [_stored(record, shape.columns) for record in records])
+            self.run_many(sql, [_stored(shape, shape.columns, shape.values(record)) for record in records])
 
     def save(self, record: Record, *columns: str) -> None:
         """Store these fields of a record."""
-        changes = ", ".join([f"{column} = :{column}" for column in columns])
-        self.run(
-            f"UPDATE {record.TABLE} SET {changes} WHERE {_shape(type(record)).by_key}",
-            **_stored(record, columns + record.KEY),
-        )
+        shape, names = _shape(type(record)), columns + record.KEY
+        sql = f"UPDATE {record.TABLE} SET {_equalities(columns, ', ')} WHERE {_equalities(record.KEY, ' AND ')}"
+        self.run(sql, **_stored(shape, names, attrgetter(*names)(record)))
 
     def update(self, record: Record, **changes: Any) -> None:
         """Change a record, both here and in the database."""

@@ -1,7 +1,6 @@
 """A function's signature and docstring as JSON Schema, and JSON arguments as the types it asks for."""
 
 import inspect
-import json
 import re
 import typing
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 import docstring_parser
 from pydantic import ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_json
 
 from tools.contract import PROVENANCE, Json, SetupError, ToolContext, ToolError
 
@@ -53,7 +53,7 @@ class Signature:
 
     def parse(self, arguments: Json) -> Json:
         try:
-            parsed = self._model.model_validate_json(json.dumps(arguments))
+            parsed = self._model.model_validate_json(to_json(arguments))
         except ValidationError as error:
             problems = [f"`{'.'.join(map(str, each['loc']))}`: {each['msg']}" for each in error.errors()[:5]]
             raise ToolError("INVALID_ARGUMENTS", f"{'; '.join(problems)}. Nothing ran. Mend the call.") from None

@@ -38,7 +38,9 @@ async def serve(turn):
     """`turn(thread, text)` returns the answer."""
     async with aiohttp.ClientSession() as session:
         slack = AsyncWebClient(os.environ.pop("SLACK_BOT_TOKEN"), base_url=os.environ["SLACK_API_URL"], session=session)
-        app, locks = AsyncApp(client=slack, process_before_response=False), defaultdict(asyncio.Lock)
+        unused = ("url_verification", "ssl_check", "attaching_function_token", "attaching_conversation_kwargs")
+        app = AsyncApp(client=slack, process_before_response=False, **{f"{name}_enabled": False for name in unused})
+        locks = defaultdict(asyncio.Lock)
 
         @app.event("app_mention")
         async def answer(event):

@@ -6,6 +6,7 @@ from bot.agent.context import Frame, conversation_tokens
 from bot.agent.prompt import as_data
 from bot.config.schema import Config
 from bot.gateway.masking import Masker
+from bot.gateway.recent import Transcript
 from bot.gateway.session import Session
 from bot.gateway.tokens import estimate_tokens
 from bot.models.interface import ModelError, Request, Usage
@@ -84,7 +85,7 @@ class Compaction:
             return False
         session.thread.summary = made | {"body": session.keep(made["text"])}
         gone = {message.seq for message in old}
-        session.messages = [message for message in session.messages if message.seq not in gone]
+        session.messages = Transcript(message for message in session.messages if message.seq not in gone)
         session.defer(lambda tx: threads.fold(tx, old))
         session.record(
             "context_trimmed",

@@ -13,7 +13,6 @@ from bot.gateway.offer import Offer, offer_for, shared_id
 from bot.gateway.results import iso, to_json
 from bot.gateway.session import Session
 from bot.gateway.tokens import estimate_tokens
-from bot.models.history import History
 from bot.models.interface import Request
 from storage.records import Entry
 from tools.contract import Json
@@ -42,15 +41,14 @@ def frame_for(config: Config, masker: Masker, session: Session) -> Frame:
 
 def conversation_tokens(session: Session) -> int:
     summary: int = session.thread.summary.get("tokens", 0)
-    return summary + sum([message.tokens for message in session.messages])
+    return summary + transcript.assembled(session).tokens
 
 
 def request_for(session: Session, frame: Frame, model: str) -> Request:
-    messages = transcript.assemble(session.thread.summary.get("text"), session.messages, frame.tail)
-    profile = session.profile
+    assembly, profile = transcript.assembled(session), session.profile
+    messages = assembly.ending_with(frame.tail)
     sampling = (profile.temperature, profile.max_output_tokens)
-    history = session.scratch.setdefault("history", History())
-    return Request(model, frame.instructions, messages, frame.offer.schemas, *sampling, history)
+    return Request(model, frame.instructions, messages, frame.offer.schemas, *sampling, assembly.history)
 
 
 def references(session: Session, frame: Frame) -> Json:
@@ -59,7 +57,7 @@ def references(session: Session, frame: Frame) -> Json:
         "instructions": session.keep(frame.instructions, frame.instructions_id),
         "tools": session.keep(frame.offer.text, frame.offer.id),
         "summary": session.thread.summary.get("body"),
-        "messages": transcript.spans_of(session.messages),
+        "messages": transcript.assembled(session).spans,
         "tail": session.keep(frame.tail),
     }
 
@@ -84,7 +82,7 @@ def _tail(config: Config, session: Session) -> str:
         card["writes"] = lines
         if len(writes) > len(lines):
             card["earlier_writes"] = "Call `list_changes` to see them."
-    if session.thread.summary and all(message.seq != run.notes.get("request") for message in session.messages):
+    if session.thread.summary and not _holds_request(session):
         card["request"] = run.goal  # a run that was extended after others had folded its messages
     if session.other_runs:
         card["other_requests_under_way"] = [
@@ -94,11 +92,20 @@ def _tail(config: Config, session: Session) -> str:
         ]
     if plan := run.notes.get("plan"):
         card["plan"] = plan
-    now = datetime.fromtimestamp(session.db.clock.now(), UTC).strftime("%A %Y-%m-%d %H:%M UTC")
-    card["now"] = now
+    card["now"] = _in_words(int(session.db.clock.now() // 60))
     if timezone := run.notes.get("timezone"):
         card["requester_timezone"] = timezone
     return prompt.as_data("task_card", to_json(card))
+
+
+def _holds_request(session: Session) -> bool:
+    request = session.run.notes.get("request")
+    return any(message.seq == request for message in reversed(session.messages))
+
+
+@lru_cache(maxsize=1)
+def _in_words(minute: int) -> str:
+    return datetime.fromtimestamp(minute * 60, UTC).strftime("%A %Y-%m-%d %H:%M UTC")
 
 
 def _write_line(entry: Entry) -> Json:

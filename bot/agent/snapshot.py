@@ -1,6 +1,6 @@
 """How a thread stood when a run came to the model. Its row keeps only the latest state, and replay needs this."""
 
-from bot.agent.transcript import spans_of
+from bot.agent.transcript import assembled
 from bot.config.schema import Config
 from bot.gateway.results import to_json
 from bot.gateway.session import Session
@@ -18,7 +18,7 @@ def record_once(config: Config, session: Session) -> None:
     session.record(
         KIND,
         body=to_json(state),
-        messages=spans_of(session.messages),
+        messages=assembled(session).spans,
         next_seq=thread.next_seq,
         tainted=thread.tainted,
         barred=[

@@ -8,6 +8,8 @@ import structlog
 
 from bot.gateway.masking import Masker
 
+_NOT_TEXT = int | float | None
+
 
 class _Stderr:
     """A log that can't be written, as on a full disk, must not break the code that was reporting a failure."""
@@ -22,7 +24,8 @@ class _Stderr:
 
 def configure(masker: Masker, level: int = logging.INFO) -> None:
     def mask(logger: object, method: str, event: structlog.typing.EventDict) -> structlog.typing.EventDict:
-        return {k: v if isinstance(v, int | float | None) else masker.mask(str(v)) for k, v in event.items()}
+        texts = {name: str(value) for name, value in event.items() if not isinstance(value, _NOT_TEXT)}
+        return {**event, **dict(zip(texts, masker.mask_data([*texts.values()]), strict=True))}
 
     shared: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,

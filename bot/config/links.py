@@ -1,8 +1,10 @@
 """Signed links to the web pages. Each opens one thing, and expires."""
 
+import hmac
+import re
 from enum import StrEnum
 
-from itsdangerous import BadData, URLSafeSerializer
+from itsdangerous import Signer
 
 from storage.clock import Clock
 
@@ -14,12 +16,13 @@ class Scope(StrEnum):
 
 
 LIFE_SECONDS = {Scope.OUTLINE: 30 * 86400, Scope.FULL: 15 * 60, Scope.DASHBOARD: 15 * 60}
+_TOKEN = re.compile(rf"([{''.join(Scope)}])\.(\d{{1,12}})\.[\w-]+", re.ASCII)
 
 
 class Links:
     def __init__(self, base_url: str, key: str, clock: Clock) -> None:
         self.base_url = base_url
-        self._signer = URLSafeSerializer(key, salt="links")
+        self._signer = Signer(key, salt="links")
         self._clock = clock
 
     def trace(self, run_id: str, scope: Scope = Scope.OUTLINE) -> str:
@@ -29,16 +32,13 @@ class Links:
         return f"{self.base_url}/dashboard?t={self.token(Scope.DASHBOARD)}"
 
     def token(self, scope: Scope, run_id: str = "", expires_at: float | None = None) -> str:
-        return self._signer.dumps([scope, run_id, int(expires_at or self._clock.now() + LIFE_SECONDS[scope])])
+        claim = f"{scope}.{int(expires_at or self._clock.now() + LIFE_SECONDS[scope])}"
+        return f"{claim}.{self._signer.get_signature(f'{claim}.{run_id}'.encode(errors='replace')).decode()}"
 
     def open(self, token: str, run_id: str = "") -> tuple[Scope, int] | None:
         """What a token allows for this run, and until when. None if it is forged, expired or for something else."""
-        try:
-            claim = self._signer.loads(token)
-        except BadData:
+        if not (claim := _TOKEN.fullmatch(token)):
             return None
-        scope, subject, expires_at = claim
-        # Base64 lets a last character vary, and an altered link should fail.
-        if self._signer.dumps(claim) != token or subject != run_id or self._clock.now() >= expires_at:
-            return None
-        return Scope(scope), expires_at
+        scope, expires_at = Scope(claim[1]), int(claim[2])
+        is_valid = self._clock.now() < expires_at and hmac.compare_digest(token, self.token(scope, run_id, expires_at))
+        return (scope, expires_at) if is_valid else None

@@ -1,9 +1,10 @@
 """A call that a model made, and what a built-in tool can ask of the gateway."""
 
 import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+
+import orjson
 
 from bot.gateway.session import Session
 from storage.records import Message
@@ -38,9 +39,13 @@ def calls_of(message: Message) -> list[Call]:
     ]
 
 
-def digest(tool_name: str, arguments: Json) -> str:
+def identity(tool_name: str, arguments: Json) -> bytes:
     """The same for calls that mean the same."""
-    return hashlib.sha256(json.dumps([tool_name, arguments], sort_keys=True).encode()).hexdigest()[:32]
+    return orjson.dumps([tool_name, arguments], option=orjson.OPT_SORT_KEYS)
+
+
+def digest(tool_name: str, arguments: Json) -> str:
+    return hashlib.sha256(identity(tool_name, arguments)).hexdigest()[:32]
 
 
 @dataclass(kw_only=True)

@@ -78,6 +78,7 @@ NAMES = tuple(
         ("cookie", ""),
     ]
 )
+_SHAPES, _HEADERS, _NAMES = ({sign.literal: sign for sign in signs} for signs in (SHAPES, HEADERS, NAMES))
 
 _VALUE = re.compile(
     r"""\\"([^"\n]{0,4096})\\"|"((?:[^"\\\n]|\\.){0,4096}+)"|'([^'\n]{0,4096}+)'"""
@@ -109,11 +110,11 @@ def signs_in(text: str) -> Signs:
         shapes, headers, names = (list(dict.fromkeys(chain(*group))) for group in zip(*found, strict=True))
         return shapes, headers, names
     lowered = text.lower()
-    return (
-        [sign for sign in SHAPES if sign.literal in text],
-        [sign for sign in HEADERS if sign.literal in lowered],
-        [sign for sign in NAMES if sign.literal in lowered],
-    )
+    return _present(_SHAPES, text), _present(_HEADERS, lowered), _present(_NAMES, lowered)
+
+
+def _present(signs: dict[str, Sign], text: str) -> list[Sign]:
+    return [*map(signs.__getitem__, filter(text.__contains__, signs))]  # all text passes here, so the loop is in C
 
 
 def find(signs: Signs, text: str) -> Iterator[tuple[int, int]]:

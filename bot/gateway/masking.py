@@ -40,7 +40,7 @@ class Masker:
 
     def _mask_piece(self, text: str) -> str:
         text = _storable(text)
-        return _mask(text, [form for form in self._forms if form in text], signs_in(text))
+        return _mask(text, [*filter(text.__contains__, self._forms)], signs_in(text))
 
     def _may_cut(self, text: str, start: int, end: int) -> bool:
         """Not inside a private key or a configured secret, which can span lines."""

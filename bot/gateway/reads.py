@@ -9,7 +9,7 @@ from typing import Any
 
 from bot.config.schema import Config
 from bot.gateway import results
-from bot.gateway.calls import Batch, Builtin, Pause, context_for, digest
+from bot.gateway.calls import Batch, Builtin, Pause, context_for, identity
 from bot.gateway.privacy import Privacy
 from bot.gateway.results import Result
 from bot.gateway.retries import Breaker, with_retries
@@ -44,8 +44,8 @@ class Reads:
         tool = vetted.tool
         if not (tool.cacheable and self._config.policy_for(tool.name).cache):
             return await self._fetch(session, vetted)
-        cache: dict[str, _Kept] = session.scratch.setdefault("cache", {})
-        key, step = digest(tool.name, vetted.arguments), session.run.steps
+        cache: dict[bytes, _Kept] = session.scratch.setdefault("cache", {})
+        key, step = identity(tool.name, vetted.arguments), session.run.steps
         if kept := cache.get(key):
             await kept.settled.wait()  # the same call, earlier in this step, may still be under way
             if kept.result and self._may_serve(kept, step):

@@ -122,7 +122,7 @@ def to_json(value: Any) -> str:
 
 
 def iso(moment: float) -> str:
-    return datetime.fromtimestamp(int(moment), UTC).isoformat().replace("+00:00", "Z")
+    return orjson.dumps(datetime.fromtimestamp(int(moment), UTC), option=orjson.OPT_UTC_Z)[1:-1].decode()
 
 
 def _file_text(file: File) -> str:

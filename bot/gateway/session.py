@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from bot.config.profiles import Budget, Profile
-from bot.gateway.recent import RecentTranscripts
+from bot.gateway.recent import RecentTranscripts, Transcript
 from bot.gateway.tokens import estimate_tokens
 from storage import ledger, runs, spend, threads, workspace
 from storage.database import Database, Operation
@@ -54,7 +54,7 @@ class Session:
         self.inputs = inputs
         self.thread = tx.get(Thread, run.thread)
         self.other_runs: list[Run] = []
-        self.messages: list[Message] = []  # finished runs, then this one
+        self.messages = Transcript()  # finished runs, then this one
         self.recent_writes: list[Entry] = []
         if self.thread.next_seq:
             self.other_runs = [other for other in runs.open_in_thread(tx, run.thread) if other.id != run.id]
@@ -176,12 +176,12 @@ class Session:
             operation(tx)
         return then(tx)
 
-    def _in_order(self, messages: list[Message]) -> list[Message]:
+    def _in_order(self, messages: list[Message]) -> Transcript:
         """Runs of a thread can interleave, but a model must get each whole, and never one that is unfinished."""
         hidden = {other.id for other in self.other_runs}
         last = {message.run: message.seq for message in messages}
         last[self.run.id] = self.thread.next_seq
-        return sorted((m for m in messages if m.run not in hidden), key=lambda message: last[message.run])
+        return Transcript(sorted((m for m in messages if m.run not in hidden), key=lambda message: last[message.run]))
 
 
 def _tokens_of(body: Json) -> int:

@@ -47,4 +47,4 @@ def decode(body: Json, request: Request) -> Reply:
         message["tool_calls"] = tidy_calls(given["tool_calls"])
     counts = body.get("usage") or {}
     usage = usage_of(counts.get("prompt_tokens"), counts.get("completion_tokens"), counts.get("prompt_tokens_details"))
-    return vetted(message, usage, choice.get("finish_reason"), request.tools)
+    return vetted(message, usage, choice.get("finish_reason"), request)

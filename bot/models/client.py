@@ -3,11 +3,12 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
 from bot.models import chat, responses
 from bot.models.encoding import dumps, loads
-from bot.models.errors import DETAIL_CHARACTERS, classify, refused_parameters
+from bot.models.errors import DETAIL_CHARACTERS, classify, refused_parameters, wants_turns
 from bot.models.interface import Fault, ModelError, Reply, Request
 from bot.models.streams import merge_stream
 from tools.contract import Json
@@ -47,6 +48,7 @@ class OpenAIModel:
         self._refused: defaultdict[str, set[str]] = defaultdict(
             lambda: set() if self._base_url == OPENAI_URL else {"max_completion_tokens"}
         )
+        self._taking_turns: set[str] = set()  # models that have refused a user's message out of turn
 
     async def prepare(self) -> "Connection":
         """Load the SDK in a thread, as it is slow to import. The first call does this if nobody has."""
@@ -65,7 +67,8 @@ class OpenAIModel:
             await self._connection.close()
 
     async def complete(self, request: Request) -> Reply:
-        body = self._wire.encode(request)
+        takes_turns = request.model in self._taking_turns
+        body = self._wire.encode(replace(request, messages=_in_turns(request.messages)) if takes_turns else request)
         refused = self._refused[request.model]
         for name in refused:
             _do_without(name, body)
@@ -82,6 +85,9 @@ class OpenAIModel:
                 elif "invalid_encrypted_content" in error.detail and "input" in body.keys() - mended:
                     mended.add("input")
                     body["input"] = responses.without_reasoning(loads(dumps(body["input"]).decode()))
+                elif wants_turns(error) and not takes_turns:
+                    self._taking_turns.add(request.model)
+                    return await self.complete(request)
                 else:
                     raise
             else:
@@ -112,6 +118,15 @@ class OpenAIModel:
                 detail = detail.replace(self._api_key, "[key]")
             error.detail = detail[:DETAIL_CHARACTERS]
             raise
+
+
+def _in_turns(messages: Sequence[Json]) -> list[Json]:
+    spaced: list[Json] = []
+    for message in messages:
+        if spaced and message["role"] == "user" and spaced[-1]["role"] != "assistant":
+            spaced.append({"role": "assistant", "content": "Noted."})
+        spaced.append(message)
+    return spaced
 
 
 def _do_without(name: str, body: Json) -> str:

@@ -19,6 +19,7 @@ _OVERFLOW = re.compile(
 _NO_CREDIT = re.compile(r"insufficient_quota|insufficient (balance|credits)|credit balance is too low")
 _BAD_KEY = re.compile(r"invalid_api_key|api_key_invalid|api key not valid|valid api key")
 _UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted|not allowed|deprecated|only ")
+_OUT_OF_TURN = re.compile(r"role 'user' after role 'tool'|roles must alternate", re.IGNORECASE)
 _OPTIONAL = re.compile(r"\b(temperature|max_completion_tokens|max_tokens)\b|[\"'](include)\\?[\"']")
 
 # For a request that was turned down: words of the server, and what to tell people.
@@ -73,6 +74,11 @@ def refused_parameters(error: ModelError) -> list[str]:
     if error.fault is not Fault.REFUSED or not words.startswith("http ") or not _UNSUPPORTED.search(words):
         return []
     return [match[1] or match[2] for match in _OPTIONAL.finditer(words)]
+
+
+def wants_turns(error: ModelError) -> bool:
+    """Whether the model, as Mistral's do, takes a user's message only after one of its own."""
+    return error.detail.startswith("HTTP ") and bool(_OUT_OF_TURN.search(error.detail))
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

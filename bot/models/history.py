@@ -1,4 +1,4 @@
-"""Each step of a run sends all that the last one did, so that part is serialised only once."""
+"""Each step of a thread sends all that the last one did, so that part is serialised only once."""
 
 from collections.abc import Callable, Sequence
 

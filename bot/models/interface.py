@@ -23,7 +23,7 @@ class Request:
     tools: Sequence[Json] = ()  # each {"name", "description", "parameters"}
     temperature: float | None = None  # left out where the model refuses it
     max_output_tokens: int | None = None
-    history: History = field(default_factory=History, compare=False, repr=False)  # shared by the steps of a run
+    history: History = field(default_factory=History, compare=False, repr=False)  # shared by a thread's steps
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from bot.models.encoding import dumps
-from bot.models.interface import Fault, ModelError, Reply, Usage
+from bot.models.interface import Fault, ModelError, Reply, Request, Usage
 from tools.contract import Json
 
 # The key of a stored assistant message under which the Responses API keeps what only it understands.
@@ -67,18 +67,20 @@ def sendable(call: Json) -> Json:
     }
 
 
-def vetted(message: Json, usage: Usage | None, ending: str | None, tools: Sequence[Json]) -> Reply:
+def vetted(message: Json, usage: Usage | None, ending: str | None, request: Request) -> Reply:
     """`ending` is a finish reason of Chat Completions."""
     text, ending = (message["content"] or "").strip(), ending or ""
     if _BROKEN_OFF.search(ending):
         raise ModelError(Fault.TEMPORARY, "The model server failed in the middle of its reply.", usage=usage)
-    cut_short = bool(_CUT_SHORT.search(ending))
+    # llama.cpp can call a reply complete where the cap ended it.
+    is_at_cap = usage and request.max_output_tokens and usage.output_tokens >= request.max_output_tokens
+    cut_short = bool(is_at_cap or _CUT_SHORT.search(ending))
     if "tool_calls" in message:
         flaw = "The model's reply was cut off in the middle of a tool call." if cut_short else None
     elif text:
         flaw = (
             "The model printed a tool call as text. Check that the model and its server support tool calling."
-            if _is_printed_call(text, tools)
+            if _is_printed_call(text, request.tools)
             else None
         )
     elif ending.startswith("content_filter"):

@@ -93,9 +93,7 @@ def decode(body: Json, request: Request) -> Reply:
         }
     counts = body.get("usage") or {}
     usage = usage_of(counts.get("input_tokens"), counts.get("output_tokens"), counts.get("input_tokens_details"))
-    # llama.cpp calls a reply "completed" even where the cap ended it.
-    is_at_cap = usage and request.max_output_tokens and usage.output_tokens >= request.max_output_tokens
-    return vetted(message, usage, "length" if is_at_cap else _ending(body), request.tools)
+    return vetted(message, usage, _ending(body), request)
 
 
 def _ending(body: Json) -> str:

@@ -1,7 +1,8 @@
 """The HTTP client under the SDK.
 
 httpx's own merges cookies and headers, and wraps each body in several streams: a tenth of a run's CPU, and nothing that
-one POST to one server needs. This hands the request straight to aiohttp.
+one POST to one server needs. This hands the request straight to aiohttp. Headers and bodies ride in `extensions`,
+where nothing encodes them again.
 """
 
 from typing import Any
@@ -12,6 +13,7 @@ import httpx2
 
 CONNECT_SECONDS = 10
 KEEP_ALIVE_SECONDS = 4  # under that of common servers, so that a closed connection is not reused
+_NOTHING = httpx2.ByteStream(b"")
 
 
 class DirectClient(httpx2.AsyncClient):
@@ -23,7 +25,7 @@ class DirectClient(httpx2.AsyncClient):
         self._session: aiohttp.ClientSession | None = None  # made on the event loop; we may be made in a thread
 
     def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
-        return httpx2.Request(method, url, headers=parts["headers"], stream=httpx2.ByteStream(parts["content"]))
+        return httpx2.Request(method, url, stream=_NOTHING, extensions=parts)
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         if self._session is None:
@@ -33,11 +35,11 @@ class DirectClient(httpx2.AsyncClient):
                 cookie_jar=aiohttp.DummyCookieJar(),
                 proxy=self._proxy,
             )
-        headers, content = request.headers.multi_items(), request.read()
+        headers, content = request.extensions["headers"], request.extensions["content"]
         async with self._session.post(str(request.url), headers=headers, data=content, allow_redirects=False) as reply:
             body = await reply.read()
         kept = [(name, value) for name, value in reply.raw_headers if name.lower().startswith(b"retry-after")]
-        return httpx2.Response(reply.status, headers=kept, content=body, request=request)
+        return httpx2.Response(reply.status, headers=kept, stream=_NOTHING, request=request, extensions={"body": body})
 
     async def aclose(self) -> None:
         if self._session is not None:

@@ -5,13 +5,13 @@ import time
 
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
 
 from bot.config.settings import Settings
 from bot.gateway.retries import with_retries
 from bot.slack.api import RefusedError, SlackApi, SlackError, is_passing
+from bot.slack.socket_handler import SocketHandler
 from tools.contract import SetupError
 
 PING_SECONDS = 5.0
@@ -33,8 +33,7 @@ async def identify(api: SlackApi) -> None:
 
 class SocketConnection:
     def __init__(self, app: AsyncApp, api: SlackApi, app_token: str) -> None:
-        self._handler = AsyncSocketModeHandler(app, app_token, web_client=api.client, ping_interval=PING_SECONDS)
-        self._handler.client.proxy = api.client.proxy
+        self._handler = SocketHandler(app, api, app_token, PING_SECONDS)
         self._api, self._token = api, app_token
         self._watch: asyncio.Task[None] | None = None
 

@@ -73,6 +73,10 @@ class Intake:
             authorize=authorize,
             signing_secret=settings.slack_signing_secret or None,
             request_verification_enabled=not settings.slack_app_token,
+            url_verification_enabled=not settings.slack_app_token,
+            ssl_check_enabled=False,  # HttpConnection answers it
+            attaching_function_token_enabled=False,
+            attaching_conversation_kwargs_enabled=False,
             process_before_response=True,
         )
         os.environ.update(hidden)

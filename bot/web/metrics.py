@@ -3,7 +3,7 @@
 import hmac
 import ipaddress
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 
 from aiohttp import web
 
@@ -66,6 +66,7 @@ class _Series:
         def gauge(name: str, meaning: str, *labels: str) -> Gauge:
             return Gauge(f"handrail_{name}", meaning, labels, registry=registry)
 
+        self._of = cache(lambda metric, *labels: metric.labels(*labels))  # which checks them and takes a lock
         self._runs = counter("runs", "Runs that ended.", "profile", "origin", "state", "outcome")
         self._run_seconds = timer("run", "Working time of a run.", "profile")
         self._model_calls = counter("model_calls", "Model calls, by ok or the kind of fault.", "model", "result")
@@ -88,21 +89,21 @@ class _Series:
     def count(self, event: Event, run: Run | None, tool: str) -> None:
         data = event.data
         if run is not None:
-            self._runs.labels(run.profile, run.origin, data["state"], data["outcome"]).inc()
-            self._run_seconds.labels(run.profile).observe(run.seconds)
+            self._of(self._runs, run.profile, run.origin, data["state"], data["outcome"]).inc()
+            self._of(self._run_seconds, run.profile).observe(run.seconds)
         elif "model" in data and "ms" in data:
-            self._model_calls.labels(data["model"], data.get("fault", "ok")).inc()
-            self._model_seconds.labels(data["model"]).observe(data["ms"] / 1000)
-            self._cost.labels(data["model"]).inc(data.get("cost") or 0)
+            self._of(self._model_calls, data["model"], data.get("fault", "ok")).inc()
+            self._of(self._model_seconds, data["model"]).observe(data["ms"] / 1000)
+            self._of(self._cost, data["model"]).inc(data.get("cost") or 0)
             for kind in ("input", "cached", "output"):
-                self._tokens.labels(data["model"], kind).inc(max(data.get(f"{kind}_tokens", 0), 0))
+                self._of(self._tokens, data["model"], kind).inc(max(data.get(f"{kind}_tokens", 0), 0))
         elif event.kind in ("call", "returned"):
             if event.kind == "call":
-                self._calls.labels(tool, "refused" if data.get("refused") else data.get("status", "ok")).inc()
+                self._of(self._calls, tool, "refused" if data.get("refused") else data.get("status", "ok")).inc()
             if "ms" in data:
-                self._call_seconds.labels(tool).observe(data["ms"] / 1000)
+                self._of(self._call_seconds, tool).observe(data["ms"] / 1000)
         elif event.kind == "write":
-            self._writes.labels(tool, data["state"]).inc()
+            self._of(self._writes, tool, data["state"]).inc()
         elif event.kind in self._incidents:
             self._incidents[event.kind].inc()
 

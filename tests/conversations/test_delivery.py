@@ -52,7 +52,9 @@ async def test_a_429_puts_off_what_waits_for_that_channel_without_drawing_it(bot
     delivery, tried = bot.running.delivery, []
     delivery.pump.open = False
     threads = [await slack.user("dana").says("@bot hi", channel=name) for name in ("ops", "ops", "ops", "support")]
-    monkeypatch.setattr(delivery.pump, "limit", 1)  # as with a backlog of more lanes than are sent at once
+    delivery.pump.limit = 1  # as with a backlog of more lanes than are sent at once
+    for name in ("LANES_AT_ONCE", "CAREFUL_LANES"):
+        monkeypatch.setattr(f"bot.slack.delivery.{name}", 1)
     send = delivery.sender.send
     monkeypatch.setattr(delivery.sender, "send", lambda post: tried.append(post.kind) or send(post))
     slack.standin.faults.retry_after_seconds = 100

@@ -109,6 +109,21 @@ async def test_the_output_cap_takes_the_name_that_the_server_knows(chat, server)
     assert [request.body.get("max_completion_tokens") for request in server.requests] == [50]
 
 
+async def test_a_model_that_wants_turns_gets_one_of_its_own_before_the_task_card(chat, server):
+    def as_mistral_does(request):
+        roles = " ".join(message["role"] for message in request.messages)
+        return fail(400, "Unexpected role 'user' after role 'tool'") if "tool user" in roles else say("Delivered.")
+
+    server.will(call("get_order"))
+    server.always(as_mistral_does)
+    request = asking(*answered(await chat.complete(asking())), {"role": "user", "content": "<task_card>"})
+
+    replies = [await chat.complete(request) for _ in range(2)]
+
+    assert [reply.message["content"] for reply in replies] == ["Delivered."] * 2
+    assert len(server.requests) == 4  # it is refused only once
+
+
 async def test_a_server_that_refuses_both_names_of_the_cap_is_not_asked_forever(chat, server):
     server.always(fail(400, "Unknown parameters: max_tokens, max_completion_tokens"))
 
