@@ -16,7 +16,7 @@ def encode(request: Request) -> Json:
     messages = request.history.serialised(PATH, request.messages, _items)
     body: Json = {"model": request.model}
     if request.tools:
-        body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]  # not strict by default
+        body["tools"] = request.history.offered(request.tools, _tool)
     if request.temperature is not None:
         body["temperature"] = request.temperature
     if request.max_output_tokens is not None:
@@ -24,6 +24,10 @@ def encode(request: Request) -> Json:
     # Last, so that a request's bytes begin as the previous one's did.
     body["messages"] = [{"role": "system", "content": request.instructions}, *messages]
     return body
+
+
+def _tool(tool: Json) -> Json:
+    return {"type": "function", "function": tool}  # not strict by default
 
 
 def _items(messages: Sequence[Json]) -> list[Json]:

@@ -13,6 +13,12 @@ class History:
         self._reader = ""
         self._messages: list[Json] = []
         self._pieces: list[orjson.Fragment] = []
+        self._tools: tuple[Sequence[Json], Callable[[Json], Json], orjson.Fragment] | None = None
+
+    def offered(self, tools: Sequence[Json], item_of: Callable[[Json], Json]) -> orjson.Fragment:
+        if self._tools is None or self._tools[:2] != (tools, item_of):
+            self._tools = (tools, item_of, orjson.Fragment(dumps([*map(item_of, tools)])))
+        return self._tools[2]
 
     def serialised(
         self, reader: str, messages: Sequence[Json], items_of: Callable[[Sequence[Json]], list[Json]]

@@ -19,13 +19,17 @@ def encode(request: Request) -> Json:
         "include": ["reasoning.encrypted_content"],
     }
     if request.tools:
-        body["tools"] = [{"type": "function", **tool, "strict": False} for tool in request.tools]
+        body["tools"] = request.history.offered(request.tools, _tool)
     if request.temperature is not None:
         body["temperature"] = request.temperature
     if request.max_output_tokens is not None:
         body["max_output_tokens"] = request.max_output_tokens
     body["input"] = items  # last, so that a request's bytes begin as the previous one's did
     return body
+
+
+def _tool(tool: Json) -> Json:
+    return {"type": "function", **tool, "strict": False}
 
 
 def _items(model: str, messages: Sequence[Json]) -> list[Json]:
