@@ -1,6 +1,7 @@
 """What a thread keeps beside its transcript: files, and the personal data behind its tokens."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from storage.records import WorkspaceFile
 from storage.threads import holds_any
@@ -8,6 +9,14 @@ from storage.transaction import Transaction
 
 PART_CHARACTERS = 250_000
 PARTS_IN_A_COMMIT = 8
+
+
+class Part(NamedTuple):
+    """Its text is cut out only when it is stored, as copying megabytes at once would hold up the event loop."""
+
+    whole: WorkspaceFile
+    number: int
+    span: slice
 
 
 def file(tx: Transaction, thread_id: str, name: str) -> WorkspaceFile | None:
@@ -40,20 +49,21 @@ def personal_values(tx: Transaction, thread_id: str, tokens: set[str]) -> dict[s
     return {token: value for token in tokens if (value := tx.value(sql, thread=thread_id, token=token)) is not None}
 
 
-def parts_of(whole: WorkspaceFile) -> list[WorkspaceFile]:
+def parts_of(whole: WorkspaceFile) -> list[Part]:
     """A large file is stored in parts, so that no one statement takes long. Cuts fall between words."""
-    parts: list[WorkspaceFile] = []
+    parts: list[Part] = []
     text, start = whole.text, 0
     while not parts or start < len(text):
         end = start + PART_CHARACTERS
         if end < len(text):
             end = max(text.rfind(gap, end - 10_000, end) for gap in '\n "') + 1 or end
-        parts.append(replace(whole, text=text[start:end], part=len(parts)))
+        parts.append(Part(whole, len(parts), slice(start, end)))
         start = end
     return parts
 
 
-def store(tx: Transaction, parts: list[WorkspaceFile]) -> None:
-    for first in (part for part in parts if not part.part):  # a crash can leave some parts under the same name
-        tx.run("DELETE FROM files WHERE thread = :thread AND name = :name", thread=first.thread, name=first.name)
-    tx.insert(*parts)
+def store(tx: Transaction, parts: list[Part]) -> None:
+    for whole, number, span in parts:
+        if not number:  # a crash can leave some parts under the same name
+            tx.run("DELETE FROM files WHERE thread = :thread AND name = :name", thread=whole.thread, name=whole.name)
+        tx.insert(replace(whole, text=whole.text[span], part=number))

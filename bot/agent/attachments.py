@@ -37,7 +37,7 @@ async def read(session: Session, chat: Chat, privacy: Privacy, file: Json, room:
         described: Json = {"name": name, "not_read": error.message}
     else:
         described = {"name": name} | keep_in_workspace(session, name, text, room)
-        if len(text.encode()) <= room:
+        if len(text[: room + 1].encode()) <= room:
             described["content"] = text
             del described["preview"]
     return {"type": "text", "text": as_data("attachment", to_json(described))}

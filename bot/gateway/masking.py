@@ -34,9 +34,10 @@ class Masker:
 
     def mask(self, text: str) -> str:
         """Also replaces NUL and lone surrogates, which a database would refuse."""
-        if len(text) > PIECE_CHARS:
-            return "".join([self._mask_piece(piece) for piece in pieces(text, partial(self._may_cut, text))])
-        return self._mask_piece(text)
+        if len(text) <= PIECE_CHARS:
+            return self._mask_piece(text)
+        pairs = [(piece, self._mask_piece(piece)) for piece in pieces(text, partial(self._may_cut, text))]
+        return text if all(piece == masked for piece, masked in pairs) else "".join([masked for _, masked in pairs])
 
     def _mask_piece(self, text: str) -> str:
         text = _storable(text)

@@ -32,7 +32,7 @@ class _Journal:
     messages: list[Message] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     bodies: list[Body] = field(default_factory=list)
-    files: list[WorkspaceFile] = field(default_factory=list)
+    files: list[workspace.Part] = field(default_factory=list)
     operations: list[Operation[object]] = field(default_factory=list)
     tokens: int = 0
     cost: float = 0.0

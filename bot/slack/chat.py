@@ -1,5 +1,6 @@
 """What a run reads from Slack: the rest of its thread, names, and attached files."""
 
+import io
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -88,12 +89,12 @@ class SlackChat:
                 # Without the right, Slack answers 200 with its login page.
                 if not response.ok or (response.content_type == "text/html" and file.get("mimetype") != "text/html"):
                     raise ToolError("NO_ACCESS", "Slack would not give it to me. The app needs the files:read scope.")
-                content = bytearray()
+                content = io.BytesIO()  # which hands over its bytes with no copy
                 async for chunk in response.content.iter_any():
-                    content += chunk
-                    if len(content) > max_bytes:
+                    content.write(chunk)
+                    if content.tell() > max_bytes:
                         raise too_large
-                return bytes(content)
+                return content.getvalue()
         except (SlackError, aiohttp.ClientError, TimeoutError) as error:
             raise ToolError("NOT_DOWNLOADED", "I couldn't download it from Slack.") from error
 
