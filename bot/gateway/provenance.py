@@ -2,18 +2,21 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncIterator, Iterable
 from functools import partial
 
 from bot.gateway.appearance import absent, is_abbreviated_in, search_key
 from bot.gateway.calls import calls_of
 from bot.gateway.offer import offer_of
+from bot.gateway.results import Result
 from bot.gateway.session import Session
 from storage import threads, workspace
 from storage.records import Message
 from storage.states import WriteState
 
 REMEMBERED = 30  # that were found far back, since a thread keeps coming back to the same few
+_NAME = re.compile(r"(?<![\w-])[A-Za-z]*+[\d_-][\w-]*+", re.ASCII)  # more than a plain word
 
 
 async def unseen(session: Session, values: Iterable[str]) -> list[str]:
@@ -36,6 +39,15 @@ def not_at_hand(session: Session, values: Iterable[str]) -> list[str]:
         words = "\n".join(said(session.messages))
         missing = [value for value in missing if not is_abbreviated_in(value, words)]
     return missing
+
+
+def discount_echoes(session: Session, raw_arguments: str, error: Result) -> None:
+    """An error that repeats a guess, as "no such pod" does, is no source for it. The rest may be a hint, and counts."""
+    given = {word.lower() for word in _NAME.findall(raw_arguments)}
+    echoed = (word for word in _NAME.findall(error.message) if word.lower() in given)
+    if guesses := set(not_at_hand(session, echoed)):
+        error.is_source = False
+        session.other_sources.append(_NAME.sub(lambda word: "" if word[0] in guesses else word[0], error.message))
 
 
 async def stored_messages(session: Session, keys: list[str]) -> AsyncIterator[list[Message]]:

@@ -42,6 +42,21 @@ async def test_an_invented_identifier_is_refused_before_any_card_and_a_looked_up
     assert len(thread.approval_cards) == 1 and await guards(bot) == ["UNKNOWN_IDENTIFIER"] * 3
 
 
+async def test_an_error_that_repeats_a_guess_is_no_source_for_it_but_is_one_for_its_hint(bot, slack, model, shop):
+    @tool(effect="read")
+    async def search(query: str) -> str:
+        """Search the orders."""
+        raise ToolError("NO_MATCH", f"Nothing matches {query.lower()}. Did you mean ORD-70011?")
+
+    await bot.start(tools=[search, *shop.tools])
+    look_ups = calls(call("get_order", order_id="ORD-7001"), call("get_order", order_id="ORD-70011"))
+    model.will(call("search", query="ORD-7001"), look_ups, say("It is delivered."))
+
+    await slack.user("dana").says("@bot where is the latest order?")
+
+    assert codes(model) == ["NO_MATCH", "UNKNOWN_IDENTIFIER", None] and shop.reads == ["ORD-70011"]
+
+
 async def test_a_number_that_a_person_gave_may_get_its_prefix(bot, slack, model, shop):
     await bot.start(tools=shop.tools)
     meant, invented = ["ORD-1042", "#W9502126", "ORD-3003", "ORD-7007"], ["ORD-250", "ORD-2024", "ORD-555", "card_1042"]
