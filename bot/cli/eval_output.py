@@ -46,7 +46,7 @@ def print_report(report: Report) -> None:
             say(f"  No `given` for {', '.join(case.not_given)}: the model got the error NOT_GIVEN.")
     table = Table("Measure", "Value", "Sample", box=None, pad_edge=False)
     for measure in report.measures.values():
-        table.add_row(measure.label, measure.text, f"{measure.sample:,} {measure.of}")
+        table.add_row(measure.label, measure.text, measure.sample_text)
     say()
     Console().print(table)
     say()

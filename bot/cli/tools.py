@@ -75,7 +75,7 @@ def _as_table(rows: list[dict[str, Any]]) -> str:
 def _terms(row: dict[str, Any]) -> str:
     named = {profile: ", ".join(people) for profile, people in row["approvers"].items()}
     if not named:
-        return ""
+        return "as for the tool that it names" if (row["name"], row["source"]) == ("write_rows", "built-in") else ""
     same = len(set(named.values())) == 1
     who = named.popitem()[1] if same else " / ".join(f"{people} in {profile}" for profile, people in named.items())
     terms = [f"{row['approvals']} of {who}" if row["approvals"] else who]

@@ -177,6 +177,7 @@ async def test_twenty_calls_are_one_card_and_some_can_be_left_out(bot, slack, mo
     assert [write[2] for write in shop.writes] == [f"note {n}" for n in range(1, 21) if n not in (2, 5, 6, 7)]
     assert sorted(entry.state for entry in await bot.ledger()) == ["rejected"] * 4 + ["succeeded"] * 16
     assert "Left out: 2, 5-7" in card.text and "16 done" in card.text
+    assert len(card.versions) < 12  # not an edit for each write, which would use up Slack's allowance
 
 
 async def test_a_card_that_nobody_answers_escalates_once_and_then_expires(bot, slack, model, shop):
