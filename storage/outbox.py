@@ -127,7 +127,11 @@ def claim_lanes(tx: Transaction, worker: str, limit: int) -> list[list[Post]]:
     )
     lanes: dict[str, list[Post]] = {}
     for post in due:
-        tx.update(post, owner=worker)
+        # This send meets the row's urgency. If it kept it, each change during a send would be as urgent, for ever.
+        post.owner = worker
+        tx.run(
+            "UPDATE outbox SET owner = :owner, priority = :low WHERE id = :id", owner=worker, low=PROGRESS, id=post.id
+        )
         lanes.setdefault(post.lane, []).append(post)
     return list(lanes.values())
 
@@ -147,7 +151,8 @@ def settle(tx: Transaction, post: Post, *, retry_at: float | None = None) -> Non
         events.record(tx, post.run or "", "delivery_failed", post=post.kind, error=post.failure)
     changed = revision != post.revision and not post.failure
     post.owner, post.due_at = None, retry_at or (tx.now if changed else None)
-    tx.save(post, "owner", "due_at", "sent", "channel", "attempts", "uncertain", "failure")
+    post.priority = min(priority, post.priority) if retry_at else priority
+    tx.save(post, "owner", "due_at", "priority", "sent", "channel", "attempts", "uncertain", "failure")
     if post.kind == Kind.OPENING and post.sent:
         # After a crash, someone may have been answered under it first. Their thread then keeps the ts.
         tx.run(
@@ -168,7 +173,9 @@ def owners(tx: Transaction) -> list[tuple[str, str]]:
 def recover(tx: Transaction, lane: str) -> None:
     """Free a lane whose sender is gone. What it held may have reached Slack."""
     tx.run(
-        "UPDATE outbox SET owner = NULL, uncertain = TRUE, due_at = :soon WHERE lane = :lane AND owner IS NOT NULL",
+        """UPDATE outbox SET owner = NULL, uncertain = TRUE, priority = :urgent, due_at = :soon
+           WHERE lane = :lane AND owner IS NOT NULL""",
+        urgent=URGENT,
         lane=lane,
         soon=tx.now + SETTLE_SECONDS,
     )
