@@ -5,6 +5,7 @@ Tests in ON_BOTH that use `database_url` run once for each database in HANDRAIL_
 """
 
 import asyncio
+import gc
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,12 @@ EMPTY_EVERY_TABLE = """
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "one_database: slow, and not about storage, so it runs on SQLite alone")
+
+
+def pytest_runtest_setup():
+    """A search of all that earlier tests left behind takes seconds, which the bot in a test would take for a stall."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_generate_tests(metafunc):
