@@ -1,5 +1,7 @@
 """When a thread's older messages are folded into its summary, and which."""
 
+import asyncio
+
 from bot.agent import summary, transcript
 from bot.agent.asking import Asking
 from bot.agent.context import Frame, conversation_tokens
@@ -79,7 +81,7 @@ class Compaction:
         account = await self._summarise(session, old, limit) if old else None
         if account is not None and estimate_tokens(account) >= before:
             account = None
-        made = summary.compose(earlier, account, old, limit)
+        made = await asyncio.to_thread(summary.compose, earlier, account, old, limit)
         if made["tokens"] >= before or (account is None and not must):
             session.run.notes["summary_failed"] = True
             return False

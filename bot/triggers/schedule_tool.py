@@ -1,5 +1,6 @@
 """The tool that makes a schedule from a request in Slack."""
 
+import asyncio
 import dataclasses
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -58,7 +59,8 @@ async def _validate(ctx: ToolContext, arguments: Json) -> None:
     if tokens_in(arguments["prompt"]):
         raise ToolError("TOKEN_IN_PROMPT", "A token for personal data works only in this thread. Leave it out.")
     # Two days' worth at the highest rate allowed, so the gap over midnight is among them.
-    times = islice(_firings(session, arguments, session.db.clock.now()), 2 * 24 * 60 // LEAST_MINUTES)
+    firings = islice(_firings(session, arguments, session.db.clock.now()), 2 * 24 * 60 // LEAST_MINUTES)
+    times: list[datetime] = await asyncio.to_thread(list, firings)
     if any(later.timestamp() - earlier.timestamp() < LEAST_MINUTES * 60 for earlier, later in pairwise(times)):
         raise ToolError("TOO_OFTEN", f"The runs of a schedule must be at least {LEAST_MINUTES} minutes apart.")
     await session.db.read(lambda tx: _check_room(tx, ctx.requester or ""))
