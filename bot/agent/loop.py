@@ -20,6 +20,7 @@ from bot.models.interface import Fault, ModelError
 from storage.states import Outcome
 
 MAX_OVERFLOWS = 5
+MOVES_AT_ONCE = 10  # in one turn of the event loop
 
 
 class Loop:
@@ -30,6 +31,7 @@ class Loop:
         self.versions = Versions(gateway.config, asking.default_model, self._masker)
         self._inputs = Inputs(gateway, chat)
         self._compaction = Compaction(gateway.config, asking, self._masker)
+        self._turnstile = asyncio.Semaphore(MOVES_AT_ONCE)
 
     async def advance(self, session: Session) -> Requeue | Wait | Answered | Stopped:
         """Take a run as far as it can go without people."""
@@ -38,6 +40,7 @@ class Loop:
             if isinstance(outcome, Continue):
                 session.other_sources += stages.instructions_of(self._config, session)
             while isinstance(outcome, Continue):
+                await self._wait_for_a_turn()
                 outcome = Requeue() if self.draining else await self._move(session)
         except BudgetError as error:
             return Stopped(Outcome.BUDGET, str(error))
@@ -46,6 +49,11 @@ class Loop:
         except DirectoryError as error:
             return Stopped(Outcome.ERROR, f"I couldn't check who may do what: {error}")
         return outcome
+
+    async def _wait_for_a_turn(self) -> None:
+        """A crowd of runs that wake together would otherwise all move before any event is acknowledged."""
+        await self._turnstile.acquire()
+        asyncio.get_running_loop().call_soon(self._turnstile.release)
 
     async def _move(self, session: Session) -> Next:
         step, calls = open_calls(session) or (None, [])
