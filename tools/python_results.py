@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from tools.contract import File, ToolResult
 
-_OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_SERIALIZE_NUMPY
+_OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_PASSTHROUGH_DATACLASS
 
 
 def to_result(returned: Any) -> Any:
@@ -40,7 +41,9 @@ def to_data(value: Any) -> tuple[Any, list[File]]:
         return _simplify(item)
 
     with suppress(Exception):
-        dumped = orjson.dumps(value, simplify, _OPTIONS)
+        # Given this option, orjson imports numpy at the first value that it doesn't know, which is slow.
+        arrays = orjson.OPT_SERIALIZE_NUMPY if "numpy" in sys.modules else 0
+        dumped = orjson.dumps(value, simplify, _OPTIONS | arrays)
         # A hook in Python lets other threads run, the event loop's among them, while megabytes are read.
         data = orjson.loads(dumped) if len(dumped) < 1_000_000 else json.loads(dumped, object_hook=lambda each: each)
         return data, list(files.values())

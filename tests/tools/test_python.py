@@ -1,5 +1,6 @@
 import asyncio
 import enum
+import subprocess
 import sys
 import threading
 from dataclasses import dataclass
@@ -182,3 +183,15 @@ async def test_calls_that_hang_do_not_starve_others_or_hold_up_exit():
         return threading.current_thread().daemon
 
     assert await asyncio.gather(*(hang.tool.run(CONTEXT, {}) for _ in range(60))) == [True] * 60
+
+
+def test_a_result_imports_no_numpy_but_may_hold_its_arrays():
+    pytest.importorskip("numpy")
+    script = """
+import decimal, sys
+from tools.python_results import to_result
+assert to_result(decimal.Decimal("1.5")) == "1.5" and "numpy" not in sys.modules
+import numpy
+assert to_result({"mean": numpy.float32(0.5), "counts": numpy.arange(2)}) == {"mean": 0.5, "counts": [0, 1]}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
