@@ -24,10 +24,11 @@ BOTS = {
     "Handrail, Responses": (None, {"HANDRAIL_MODEL_API": "responses"}),
     "LangGraph, each step": (LANGGRAPH, {"DELTA": "1", "DURABILITY": "sync"}),
     "LangGraph, at exit": (LANGGRAPH, {"DURABILITY": "exit"}),
+    "LangGraph, at exit, deltas": (LANGGRAPH, {"DELTA": "1", "DURABILITY": "exit"}),
     "Agents SDK, Chat": (AGENTS, {"HANDRAIL_MODEL_API": "chat"}),
     "Agents SDK, Responses": (AGENTS, {"HANDRAIL_MODEL_API": "responses"}),
 }
-# Handrail's own threshold keeps peers' CPU lowest. For large results, 70% of the window keeps their tokens lowest.
+# Peers summarise at Handrail's own threshold; with large results, at 70% of the window, which keeps their tokens lower.
 LOW, HIGH = {"SUMMARISE_AT_TOKENS": os.environ.get("SUMMARISE_AT_TOKENS", "28000")}, {"SUMMARISE_AT_TOKENS": "89600"}
 SETTLE_SECONDS = 1.1  # for what follows an answer, such as Handrail's logs and tallies, to count where it belongs
 
@@ -83,26 +84,31 @@ async def large_results(stage):
 
 
 async def in_flight(stage):
-    """500 runs arrive over five seconds and wait on the model. They then go on, and acks are timed for 100 more."""
+    """500 runs arrive over five seconds and wait on the model. They then go on, and acks are timed for 100 more.
+
+    Memory is the most that is resident from then until all have ended.
+    """
     await stage.ask()
     stage.gate, runs = asyncio.Event(), []
-    stage.slack.link.attempts.clear()
     for _ in range(500):
         runs.append(asyncio.create_task(stage.ask()))
         await asyncio.sleep(0.01)
     while stage.held < 500:
         await asyncio.sleep(0.1)
     await asyncio.sleep(2.5)
-    memory = stage.process.memory_info().rss / 2**20
     stage.slack.link.attempts.clear()
     stage.model_seconds = 3  # so all 500 stay under way, step after step
     stage.gate.set()
     for _ in range(100):
         runs.append(asyncio.create_task(stage.ask()))
         await asyncio.sleep(0.05)
-    timed = list(stage.slack.link.attempts)
+    mentions = [attempt for attempt in stage.slack.link.attempts if attempt.payload["event"]["type"] == "app_mention"]
+    memory = 0
+    while not all(run.done() for run in runs):
+        memory = max(memory, stage.process.memory_info().rss / 2**20)
+        await asyncio.sleep(0.2)
     await asyncio.gather(*runs)
-    acks = [3.0 if attempt.ack_seconds is None else attempt.ack_seconds for attempt in timed]
+    acks = [3.0 if attempt.ack_seconds is None else attempt.ack_seconds for attempt in mentions]
     return {
         "Ack p99 ms, 500 in flight": statistics.quantiles(acks, n=100)[98] * 1000,
         "Memory MB, 500 in flight": memory,
@@ -135,10 +141,14 @@ async def main(names, rounds, parts):
 
 
 def table(figures, names):
-    lines = [f"| | {' | '.join(names)} | Best peer ÷ Handrail |", "| --- " * (len(names) + 2) + "|"]
+    lines = [
+        f"| | {' | '.join(names)} | Best peer ÷ Handrail on Chat, on Responses |",
+        "| --- " * (len(names) + 2) + "|",
+    ]
     for row, values in figures.items():
         peers = [value for name, value in values.items() if not name.startswith("Handrail")]
-        ratio = f"{min(peers) / values['Handrail']:.1f}×" if peers else ""
+        ours = [value for name, value in values.items() if name.startswith("Handrail")]
+        ratio = ", ".join(f"{min(peers) / value:.2f}×" for value in ours) if peers else ""
         lines.append(f"| {row} | {' | '.join(f'{values[name]:.1f}' for name in names)} | {ratio} |")
     return "\n".join(lines)
 
@@ -147,7 +157,7 @@ if __name__ == "__main__":
     every_part = [f.__name__ for f in (random_arrivals, fifty_at_once, turn_fifty, large_results, in_flight)]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--alone", action="store_true", help="only Handrail, which needs no peer installed")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--parts", nargs="+", choices=every_part, default=every_part)
     parser.add_argument("--json", type=Path, help="also write the figures here, for benchmarks/chart.py")
     options = parser.parse_args()

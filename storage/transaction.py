@@ -14,7 +14,7 @@ import orjson
 
 Row = Sequence[Any]
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class StorageError(Exception):
@@ -75,7 +75,7 @@ def storable(value: Any) -> Any:
     """Text without NUL and lone surrogates, which a database would refuse. Anything else is left alone."""
     if not isinstance(value, str):
         return value
-    return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).replace("\0", "\ufffd")
+    return (value if value.isascii() else SURROGATE.sub("\ufffd", value)).replace("\0", "\ufffd")
 
 
 def _as_json(value: object) -> Any:

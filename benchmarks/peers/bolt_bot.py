@@ -34,6 +34,15 @@ def blocks(text, note, button):
     ]
 
 
+class Handler(AsyncSocketModeHandler):
+    async def handle(self, client, req):
+        """As in Handrail, echoes and the second event of a mention don't go through Bolt."""
+        if req.payload["event"]["type"] == "message":
+            await client.send_socket_mode_response({"envelope_id": req.envelope_id})
+        else:
+            await super().handle(client, req)
+
+
 async def serve(turn):
     """`turn(thread, text)` returns the answer."""
     async with aiohttp.ClientSession() as session:
@@ -64,11 +73,7 @@ async def serve(turn):
                 await slack.chat_update(channel=event["channel"], ts=card["ts"], text="Task card: completed")
             await reaction
 
-        @app.event("message")
-        async def ignore():
-            pass
-
-        handler, stop = AsyncSocketModeHandler(app, os.environ["SLACK_APP_TOKEN"]), asyncio.Event()
+        handler, stop = Handler(app, os.environ["SLACK_APP_TOKEN"]), asyncio.Event()
         await handler.connect_async()
         gc.freeze()  # both as Handrail does
         gc.set_threshold(20_000)

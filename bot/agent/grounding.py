@@ -5,7 +5,7 @@ import re
 from bot.agent.prompt import as_data
 from bot.gateway import provenance
 from bot.gateway.appearance import absent
-from bot.gateway.identifiers import figures_in_text, identifiers_in_text
+from bot.gateway.mentions import figures_in_text, identifiers_in_text
 from bot.gateway.session import Session
 from tools.contract import Tool
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from bot.gateway.appearance import absent
 from bot.gateway.calls import calls_of
-from bot.gateway.identifiers import identifiers_in_text
+from bot.gateway.mentions import identifiers_in_text
 from bot.gateway.provenance import said, text_of
 from bot.gateway.tokens import estimate_tokens
 from storage.records import Message

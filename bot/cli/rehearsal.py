@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from bot.cli import logs
@@ -18,6 +18,7 @@ from bot.models.interface import ModelError
 from storage.database import T
 from storage.records import Run
 from storage.transaction import Transaction
+from tools.contract import SetupError
 
 
 @asynccontextmanager
@@ -35,8 +36,10 @@ async def open_agent(settings: Settings, config: Config, *, for_replay: bool = F
             if sources.catalog.may_come(f"{name}_"):  # the bot goes on without a server's tools, but a test must not
                 await sources.services[f"mcp.{name}"].check()
         if not for_replay:
-            with suppress(ModelError):  # each case will fail with it, and say why
+            try:
                 await model.prepare()  # or loading the SDK would count as the first cases' latency
+            except ModelError as error:
+                raise SetupError(error.reason) from None
         yield Agent(config, sources.catalog, model, settings.model, masker, partial(equip, embed=embed))
 
 

@@ -21,10 +21,6 @@ _ANYWHERE = re.compile("")
 _PREFIXED_NUMBER = re.compile(r"#?([A-Z]{1,10})[-_]?(\d{3,20})")
 
 
-def appears(value: str, source: str) -> bool:
-    return not absent([value], [source])
-
-
 def absent(values: Iterable[str], sources: Iterable[str]) -> list[str]:
     """Those that appear in no source. Each source is read once, and only while something is still missing."""
     missing = {value: search_key(value) for value in values}

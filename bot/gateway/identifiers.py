@@ -6,12 +6,9 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
-from bot.gateway.appearance import appears, search_key
-from bot.gateway.mentions import figures_in_text, identifiers_in_text
+from bot.gateway.mentions import identifiers_in_text
 from bot.gateway.shapes import Shape, path_to, shape_of
 from tools.contract import PROVENANCE, Effect, Json, Tool
-
-__all__ = ["appears", "figures_in_text", "identifiers_in_call", "identifiers_in_text", "search_key"]
 
 
 def _any_of(words: str) -> frozenset[str]:

@@ -14,12 +14,11 @@ import orjson
 from bot.gateway import credentials
 from bot.gateway.credentials import Signs, signs_in
 from bot.gateway.rewriting import replace_spans, rewrite
+from storage.transaction import storable
 from tools.documents import PIECE_CHARS, pieces
 
 PLACEHOLDER = "[secret]"
 MIN_SECRET_LENGTH = 8  # local model servers take keys such as "none", which would mask ordinary words
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def holds_placeholder(text: str) -> bool:
@@ -30,7 +29,7 @@ class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
         usable = {secret.strip() for secret in secrets if len(secret.strip()) >= MIN_SECRET_LENGTH}
         # Each form, and how it looks inside serialised data.
-        self._forms = {form: _in_json(form) for secret in usable for form in _forms_of(_storable(secret))}
+        self._forms = {form: _in_json(form) for secret in usable for form in _forms_of(storable(secret))}
 
     def mask(self, text: str) -> str:
         """Also replaces NUL and lone surrogates, which a database would refuse."""
@@ -40,7 +39,7 @@ class Masker:
         return text if all(piece == masked for piece, masked in pairs) else "".join([masked for _, masked in pairs])
 
     def _mask_piece(self, text: str) -> str:
-        text = _storable(text)
+        text = storable(text)
         return _mask(text, [*filter(text.__contains__, self._forms)], signs_in(text))
 
     def _may_cut(self, text: str, start: int, end: int) -> bool:
@@ -66,7 +65,7 @@ class Masker:
 
         def mask_once(text: str) -> str:
             if text not in masked:
-                masked[text] = _mask(_storable(text), forms, signs) if len(text) <= PIECE_CHARS else self.mask(text)
+                masked[text] = _mask(storable(text), forms, signs) if len(text) <= PIECE_CHARS else self.mask(text)
             return masked[text]
 
         return rewrite(value, mask_once, _mask_field)
@@ -88,10 +87,6 @@ def _mask_field(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return [item if isinstance(item, list) else _mask_field(name, item) for item in value]
     return PLACEHOLDER if isinstance(value, str | int) and credentials.is_secret(name, str(value)) else value
-
-
-def _storable(text: str) -> str:
-    return (text if text.isascii() else _SURROGATE.sub("\ufffd", text)).replace("\0", "\ufffd")
 
 
 def _in_json(text: str) -> str:

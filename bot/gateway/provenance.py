@@ -9,14 +9,16 @@ from functools import partial
 from bot.gateway.appearance import absent, is_abbreviated_in, search_key
 from bot.gateway.calls import calls_of
 from bot.gateway.offer import offer_of
-from bot.gateway.results import Result
+from bot.gateway.results import Result, to_json
 from bot.gateway.session import Session
 from storage import threads, workspace
 from storage.records import Message
 from storage.states import WriteState
 
 REMEMBERED = 30  # that were found far back, since a thread keeps coming back to the same few
-_NAME = re.compile(r"(?<![\w-])[A-Za-z]*+[\d_-][\w-]*+", re.ASCII)  # more than a plain word
+GUESSES = "unconfirmed"  # the key of an error that lists them
+_WORD = re.compile(r"\w[\w.@-]{2,}\w", re.ASCII)
+_ESCAPE = re.compile(r"\\(?:u....|.)")
 
 
 async def unseen(session: Session, values: Iterable[str]) -> list[str]:
@@ -41,13 +43,13 @@ def not_at_hand(session: Session, values: Iterable[str]) -> list[str]:
     return missing
 
 
-def discount_echoes(session: Session, raw_arguments: str, error: Result) -> None:
-    """An error that repeats a guess, as "no such pod" does, is no source for it. The rest may be a hint, and counts."""
-    given = {word.lower() for word in _NAME.findall(raw_arguments)}
-    echoed = (word for word in _NAME.findall(error.message) if word.lower() in given)
-    if guesses := set(not_at_hand(session, echoed)):
-        error.is_source = False
-        session.other_sources.append(_NAME.sub(lambda word: "" if word[0] in guesses else word[0], error.message))
+def echoed_guesses(session: Session, raw_arguments: str, result: Result) -> list[str]:
+    """What an error only repeats of the call, as "no such pod" does. Its other words may be a hint, and count."""
+    if not result.code:
+        return []
+    given = {word.lower() for word in _WORD.findall(_ESCAPE.sub(" ", raw_arguments))}
+    echoed = (word for word in _WORD.findall(result.message) if word.lower() in given)
+    return not_at_hand(session, (word for word in echoed if not word.isalpha()))
 
 
 async def stored_messages(session: Session, keys: list[str]) -> AsyncIterator[list[Message]]:
@@ -79,8 +81,17 @@ def said(messages: list[Message]) -> Iterable[str]:
             yield text.partition("<attachment>")[0]
 
 
+def _as_source(message: Message) -> str:
+    text = text_of(message)
+    if message.role != "tool" or not text.startswith('{"status":"error"') or GUESSES not in text:
+        return text
+    body = json.loads(text)
+    guesses = body.pop(GUESSES, ())
+    return to_json(body | {"message": _WORD.sub(lambda word: "" if word[0] in guesses else word[0], body["message"])})
+
+
 def _at_hand(session: Session) -> Iterable[str]:
-    yield from (text_of(message) for message in reversed(session.messages) if message.is_source)
+    yield from (_as_source(message) for message in reversed(session.messages) if message.is_source)
     yield from session.other_sources
     # A name that a write made up exists once the write has succeeded.
     yield from (entry.arguments for entry in session.recent_writes if entry.state is WriteState.SUCCEEDED)
@@ -92,7 +103,7 @@ async def _not_stored(session: Session, missing: list[str]) -> list[str]:
     """One pass over the thread, however many values there are."""
     db, thread_id, keys = session.db, session.thread.id, [search_key(value) for value in missing]
     async for page in stored_messages(session, keys):
-        texts = [text_of(message) for message in page if message.is_source]
+        texts = [_as_source(message) for message in page if message.is_source]
         if texts and not (missing := await asyncio.to_thread(absent, missing, texts)):
             return []
     after, find = ("", 0), partial(workspace.sources_holding, thread_id=thread_id, keys=keys)

@@ -31,8 +31,8 @@ async def reply_to(
 ) -> None:
     body = await results.envelope(session, call.name, result, room)
     tool = session.permitted.get(call.name)
-    if result.code and result.is_source:
-        provenance.discount_echoes(session, call.raw_arguments, result)
+    if result.is_source and (guesses := provenance.echoed_guesses(session, call.raw_arguments, result)):
+        body[provenance.GUESSES] = guesses
     if (wrote or not isinstance(tool, Builtin) or tool.opt_in) and _holds_table(body.get("data")):
         body["table"] = session.add_file(call.name, data_to_text(body["data"]), is_source=False)  # the message is one
         session.thread.notes["tables"] = session.thread.notes.get("tables", 0) + 1

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import chain, islice
@@ -13,12 +12,12 @@ import jsonschema_rs
 from jsonschema_rs import ValidationError, ValidationErrorKind, Validator
 
 from bot.gateway.shapes import Shape, path_to, shape_of
+from storage.transaction import SURROGATE, storable
 from tools.contract import Json, Tool, ToolError
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 _MAX_PROBLEMS = 20
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 _validators: WeakKeyDictionary[Tool, Validator] = WeakKeyDictionary()
 
@@ -55,9 +54,8 @@ def check_arguments(tool: Tool, arguments: Json) -> None:
 
 
 def _invalid(problem: str) -> ToolError:
-    problem = _SURROGATE.sub("\ufffd", problem)
     return ToolError(
-        "INVALID_ARGUMENTS", f"The arguments were refused. {problem}. Nothing ran. Fix them and call again."
+        "INVALID_ARGUMENTS", f"The arguments were refused. {storable(problem)}. Nothing ran. Fix them and call again."
     )
 
 
@@ -82,7 +80,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_float)
 
 def _check_values(value: Any, path: str, depth: int) -> None:
     if isinstance(value, str):
-        if not value.isascii() and _SURROGATE.search(value):
+        if not value.isascii() and SURROGATE.search(value):
             raise _invalid(f"`{path[:200]}` holds half of a surrogate pair, which is not text")
     elif isinstance(value, dict | list):
         if depth == MAX_DEPTH:

@@ -52,6 +52,8 @@ class OpenAIModel:
 
     async def prepare(self) -> "Connection":
         """Load the SDK in a thread, as it is slow to import. The first call does this if nobody has."""
+        if not self._api_key and self._base_url == OPENAI_URL:
+            raise ModelError(Fault.REFUSED, "No model is set up. Set OPENAI_API_KEY, or OPENAI_BASE_URL for your own.")
         async with self._connecting:
             if self._connection is None:
                 self._connection = await asyncio.to_thread(self._connect)
@@ -106,8 +108,6 @@ class OpenAIModel:
         return vectors
 
     async def _post(self, path: str, body: Json, decode: Callable[[Json], T]) -> tuple[T, str]:
-        if not self._api_key and self._base_url == OPENAI_URL:
-            raise ModelError(Fault.REFUSED, "No model is set up. Set OPENAI_API_KEY, or OPENAI_BASE_URL for your own.")
         raw = ""
         try:
             raw = await (self._connection or await self.prepare()).post(path, dumps(body))

@@ -72,8 +72,8 @@ def vetted(message: Json, usage: Usage | None, ending: str | None, request: Requ
     text, ending = (message["content"] or "").strip(), ending or ""
     if _BROKEN_OFF.search(ending):
         raise ModelError(Fault.TEMPORARY, "The model server failed in the middle of its reply.", usage=usage)
-    # llama.cpp can call a reply complete where the cap ended it.
-    is_at_cap = usage and request.max_output_tokens and usage.output_tokens >= request.max_output_tokens
+    # llama.cpp can call a reply complete where the cap ended it. A count over the cap is of a server that has none.
+    is_at_cap = usage and usage.output_tokens == request.max_output_tokens
     cut_short = bool(is_at_cap or _CUT_SHORT.search(ending))
     if "tool_calls" in message:
         flaw = "The model's reply was cut off in the middle of a tool call." if cut_short else None

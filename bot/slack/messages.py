@@ -17,10 +17,14 @@ def is_reply(message: Json) -> bool:
     return message.get("thread_ts") not in (None, "", message["ts"])
 
 
+def mentions(event: Json, user: str) -> bool:
+    return user in _MENTION.findall(event.get("text") or "")
+
+
 def is_addressed(event: Json, our_id: str) -> bool:
     """By mention, or in a DM."""
     is_dm = event.get("channel_type") == "im" or event["channel"].startswith("D")
-    return is_dm or event["type"] == "app_mention" or our_id in _MENTION.findall(event.get("text") or "")
+    return is_dm or event["type"] == "app_mention" or mentions(event, our_id)
 
 
 def as_incoming(message: Json, channel: str, masker: Masker) -> Incoming:

@@ -9,6 +9,7 @@ from bot.gateway import retries
 from storage.records import Event
 from tests.support.long_thread import CONFIG, is_summary
 from tests.support.model import call, calls, say
+from tests.support.replay import assert_all_replay
 from tests.support.tau import Airline, calls_in
 from tools import ToolContext, ToolError, ToolResult, tool
 
@@ -42,19 +43,22 @@ async def test_an_invented_identifier_is_refused_before_any_card_and_a_looked_up
     assert len(thread.approval_cards) == 1 and await guards(bot) == ["UNKNOWN_IDENTIFIER"] * 3
 
 
-async def test_an_error_that_repeats_a_guess_is_no_source_for_it_but_is_one_for_its_hint(bot, slack, model, shop):
+@pytest.mark.parametrize("query", ["ORD-7001", "late\nORD-7001", "ann@mail.test"])
+async def test_an_error_that_repeats_a_guess_is_no_source_for_it_but_is_for_its_hint(bot, slack, model, shop, query):
     @tool(effect="read")
     async def search(query: str) -> str:
         """Search the orders."""
         raise ToolError("NO_MATCH", f"Nothing matches {query.lower()}. Did you mean ORD-70011?")
 
     await bot.start(tools=[search, *shop.tools])
-    look_ups = calls(call("get_order", order_id="ORD-7001"), call("get_order", order_id="ORD-70011"))
-    model.will(call("search", query="ORD-7001"), look_ups, say("It is delivered."))
+    look_ups = calls(call("get_order", order_id=query.split()[-1]), call("get_order", order_id="ORD-70011"))
+    model.will(call("search", query=query), say("Is it ORD-70011?"), look_ups, say("It is delivered."))
 
-    await slack.user("dana").says("@bot where is the latest order?")
+    thread = await slack.user("dana").says("@bot where is the latest order?")
+    await slack.user("dana").says("yes", thread=thread)
 
     assert codes(model) == ["NO_MATCH", "UNKNOWN_IDENTIFIER", None] and shop.reads == ["ORD-70011"]
+    await assert_all_replay(bot)
 
 
 async def test_a_number_that_a_person_gave_may_get_its_prefix(bot, slack, model, shop):

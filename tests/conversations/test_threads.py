@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from storage.transaction import StorageError
 from tests.support.model import call, hold, say
 from tests.support.slack import until
 from tools import tool
@@ -33,6 +34,21 @@ async def test_the_two_events_of_a_mention_may_come_in_the_other_order(started, 
     thread = await slack.user("dana").says("@bot hello")
 
     assert len(thread.posts) == len(await started.runs()) == 1
+
+
+async def test_the_second_event_of_a_mention_is_handled_where_the_first_was_not_committed(started, slack, monkeypatch):
+    receive = started.engine.router.receive
+
+    async def fail_once(heard):
+        monkeypatch.setattr(started.engine.router, "receive", receive)
+        raise StorageError("The disk is full.")
+
+    monkeypatch.setattr(started.engine.router, "receive", fail_once)
+    thread = await slack.user("dana").says("@bot hello", wait=False)
+
+    await until(lambda: thread.posts)
+    assert [attempt.retry for attempt in slack.standin.link.attempts[:2]] == [0, 0]
+    assert [attempt.ack_seconds is None for attempt in slack.standin.link.attempts[:2]] == [True, False]
 
 
 async def test_a_retry_whose_original_never_came_is_answered(started, slack):

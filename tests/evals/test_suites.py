@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import pytest
 
 from bot.cli.rehearsal import open_agent
-from bot.config.loading import load_config
+from bot.config.loading import load_config, parse_config
+from bot.config.settings import Settings
 from bot.evals.cases import load_suite
 from bot.evals.suite import Options, run_suite
 from tests.support.bot import PEOPLE
@@ -278,6 +279,12 @@ async def test_a_case_must_pass_every_repeat_and_the_judge_decides_nothing(proje
 async def test_a_name_that_fits_nothing_is_refused_before_the_model_is_asked(project, cases, said):
     with pytest.raises(SetupError, match=rf"cases\.yaml, case 'a': .*{said}"):
         await project.evaluate(cases)
+
+
+async def test_with_no_model_set_up_an_eval_stops_before_its_first_case(tmp_path):
+    with pytest.raises(SetupError, match="No model is set up"):
+        async with open_agent(Settings(), parse_config("", tmp_path / "handrail.toml", {})):
+            pass
 
 
 async def test_the_command_gates_reports_and_compares_with_no_slack_or_database(project, model):

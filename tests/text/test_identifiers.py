@@ -4,8 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.gateway.identifiers import appears, figures_in_text, identifiers_in_call, identifiers_in_text, search_key
+from bot.gateway.appearance import absent, search_key
+from bot.gateway.identifiers import identifiers_in_call
+from bot.gateway.mentions import figures_in_text, identifiers_in_text
 from tools.contract import PROVENANCE, Effect, Tool
+
+
+def appears(value, source):
+    return not absent([value], [source])
 
 
 def checked(name, arguments, schema=None):
