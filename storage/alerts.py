@@ -76,7 +76,7 @@ def keep(tx: Transaction, alerts: Iterable[Firing]) -> None:
 
 def drop(tx: Transaction, alerts: list[Firing]) -> None:
     sql = "DELETE FROM alerts WHERE source = :source AND key = :key"
-    tx.run_many(sql, [{"source": alert.source, "key": alert.key} for alert in alerts])
+    tx.run_many(sql, [(alert.source, alert.key) for alert in alerts])
 
 
 def forget(tx: Transaction, before: float) -> None:

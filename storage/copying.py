@@ -60,10 +60,10 @@ def _copy_table(source: sqlite3.Connection, tx: Transaction, table: str) -> int:
     rows, copied = source.execute(f"SELECT {quoted} FROM {table}"), 0
     while batch := rows.fetchmany(ROWS_AT_ONCE):
         values = [
-            {
-                name: bool(value) if is_boolean and value is not None else value
-                for (name, is_boolean, _), value in zip(columns, row, strict=True)
-            }
+            [
+                bool(value) if is_boolean and value is not None else value
+                for (_, is_boolean, _), value in zip(columns, row, strict=True)
+            ]
             for row in batch
         ]
         try:

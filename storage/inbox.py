@@ -47,7 +47,7 @@ def take(tx: Transaction, messages: list[Incoming]) -> None:
     tx.run_many(
         """UPDATE inbox SET taken = TRUE, text = '', files = '[]'
            WHERE channel = :channel AND ts = :ts AND (role = :role OR role = 'reply')""",
-        [{"channel": message.channel, "ts": message.ts, "role": message.role} for message in messages],
+        [(message.channel, message.ts, message.role) for message in messages],
     )
 
 

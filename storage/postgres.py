@@ -49,11 +49,10 @@ class _Transaction(Transaction):
         count = self._send(self._connection.execute, sql, parameters).rpartition(" ")[2]
         return int(count) if count.isdecimal() else 0
 
-    def run_many(self, sql: str, parameters: Sequence[dict[str, Any]]) -> None:
-        if parameters:
-            statement, names = _compiled(sql)
+    def run_many(self, sql: str, rows: Sequence[Row]) -> None:
+        if rows:
             self._changed = True
-            await_(self._connection.executemany(statement, [[storable(each[n]) for n in names] for each in parameters]))
+            await_(self._connection.executemany(_compiled(sql)[0], [[*map(storable, row)] for row in rows]))
 
     def mark(self) -> None:
         if self._changed:

@@ -63,7 +63,8 @@ def _find(
 
 
 def _delete(sql: str, rows: list[dict[str, Any]], tx: Transaction) -> None:
-    tx.run_many(sql, rows)
+    for row in rows:
+        tx.run(sql, **row)
 
 
 def _prune_thread(row: dict[str, Any], tx: Transaction) -> bool:

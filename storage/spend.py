@@ -15,7 +15,7 @@ def add(tx: Transaction, day: int, scopes: Iterable[str], tokens: int, cost: flo
     tx.run_many(
         """INSERT INTO spend (day, scope, tokens, cost) VALUES (:day, :scope, :tokens, :cost) ON CONFLICT (day, scope)
            DO UPDATE SET tokens = spend.tokens + excluded.tokens, cost = spend.cost + excluded.cost""",
-        [{"day": day, "scope": scope, "tokens": tokens, "cost": cost} for scope in scopes],
+        [(day, scope, tokens, cost) for scope in scopes],
     )
 
 

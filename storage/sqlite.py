@@ -5,9 +5,11 @@ What can wait on the disk for long (a commit, a scan) runs in a thread.
 """
 
 import asyncio
+import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,11 @@ from storage import migrations
 from storage.clock import Clock
 from storage.database import Operation, T
 from storage.transaction import Row, StorageError, Transaction, storable
+
+
+@lru_cache(maxsize=1024)
+def _by_position(sql: str) -> str:
+    return re.sub(r":\w+", "?", sql)
 
 
 class _Transaction(Transaction):
@@ -31,9 +38,13 @@ class _Transaction(Transaction):
     def run(self, sql: str, /, **parameters: Any) -> int:
         return self._execute(sql, parameters).rowcount
 
-    def run_many(self, sql: str, parameters: Sequence[dict[str, Any]]) -> None:
-        for each in parameters:
-            self._execute(sql, each)
+    def run_many(self, sql: str, rows: Sequence[Row]) -> None:
+        sql = _by_position(sql)
+        for row in rows:
+            try:
+                self._connection.execute(sql, row)
+            except UnicodeEncodeError:
+                self._connection.execute(sql, [*map(storable, row)])
 
     def mark(self) -> None:
         if self._marked:

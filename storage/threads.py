@@ -42,7 +42,7 @@ def messages_in(tx: Transaction, thread_id: str, spans: list[list[int]]) -> list
 def fold(tx: Transaction, messages: list[Message]) -> None:
     tx.run_many(
         "UPDATE messages SET folded = TRUE WHERE thread = :thread AND seq = :seq",
-        [{"thread": message.thread, "seq": message.seq} for message in messages],
+        [(message.thread, message.seq) for message in messages],
     )
 
 

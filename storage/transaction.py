@@ -34,10 +34,9 @@ R = TypeVar("R", bound=Record)
 
 
 class _Shape(NamedTuple):
-    columns: tuple[str, ...]
     decoders: tuple[tuple[int, Callable[[Any], Any]], ...]
     values: Callable[[Any], tuple[Any, ...]]
-    json_columns: tuple[str, ...]
+    json_positions: tuple[int, ...]
     select: str
     insert: str
 
@@ -54,10 +53,9 @@ def _describe(kind: type[Record]) -> _Shape:
             decoders.append((position, {member.value: member for member in hint}.__getitem__))
     names = ", ".join(columns)
     return _Shape(
-        columns,
         tuple(decoders),
         attrgetter(*columns),
-        tuple(columns[position] for position, decode in decoders if decode is orjson.loads),
+        tuple(position for position, decode in decoders if decode is orjson.loads),
         f"SELECT {names} FROM {kind.TABLE} WHERE ",
         f"INSERT INTO {kind.TABLE} ({names}) VALUES (:{', :'.join(columns)}) ",
     )
@@ -85,11 +83,10 @@ def _as_json(value: object) -> Any:
         return storable(json.dumps(value, ensure_ascii=False))
 
 
-def _stored(shape: _Shape, columns: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:
-    row = dict(zip(columns, values, strict=True))
-    for column in shape.json_columns:
-        if column in row:
-            row[column] = _as_json(row[column])
+def _row_of(shape: _Shape, record: Record) -> Row:
+    row = [*shape.values(record)]
+    for position in shape.json_positions:
+        row[position] = _as_json(row[position])
     return row
 
 
@@ -108,7 +105,8 @@ class Transaction(ABC):
         """Return the number of rows changed."""
 
     @abstractmethod
-    def run_many(self, sql: str, parameters: Sequence[dict[str, Any]]) -> None: ...
+    def run_many(self, sql: str, rows: Sequence[Row]) -> None:
+        """The SQL names each parameter once, and a row has their values in that order, which is quicker to bind."""
 
     @abstractmethod
     def mark(self) -> None:
@@ -146,13 +144,13 @@ class Transaction(ABC):
         if records:
             shape = _shape(type(records[0]))
             sql = f"{shape.insert}ON CONFLICT {on_conflict}" if on_conflict else shape.insert
-            self.run_many(sql, [_stored(shape, shape.columns, shape.values(record)) for record in records])
+            self.run_many(sql, [_row_of(shape, record) for record in records])
 
     def save(self, record: Record, *columns: str) -> None:
         """Store these fields of a record."""
-        shape, names = _shape(type(record)), columns + record.KEY
         sql = f"UPDATE {record.TABLE} SET {_equalities(columns, ', ')} WHERE {_equalities(record.KEY, ' AND ')}"
-        self.run(sql, **_stored(shape, names, attrgetter(*names)(record)))
+        values = attrgetter(*columns, *record.KEY)(record)
+        self.run_many(sql, [[_as_json(value) if type(value) in (list, dict) else value for value in values]])
 
     def update(self, record: Record, **changes: Any) -> None:
         """Change a record, both here and in the database."""

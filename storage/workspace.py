@@ -40,7 +40,7 @@ def sources_holding(tx: Transaction, thread_id: str, keys: list[str], after: tup
 def keep_personal(tx: Transaction, thread_id: str, values: dict[str, str]) -> None:
     tx.run_many(
         "INSERT INTO personal_data (thread, token, value) VALUES (:thread, :token, :value) ON CONFLICT DO NOTHING",
-        [{"thread": thread_id, "token": token, "value": value} for token, value in values.items()],
+        [(thread_id, token, value) for token, value in values.items()],
     )
 
 
