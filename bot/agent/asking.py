@@ -96,6 +96,7 @@ class Asking:
             ms=_ms(started),
             input_tokens=usage.input_tokens,
             cached_tokens=usage.cached_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
             output_tokens=usage.output_tokens,
             cost=cost,
             **facts,

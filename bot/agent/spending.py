@@ -40,9 +40,14 @@ class Reservation:
 def cost_of(price: Price | None, usage: Usage) -> float:
     if price is None:
         return 0.0
-    cached_rate = price.input if price.cached_input is None else price.cached_input
-    fresh = usage.input_tokens - usage.cached_tokens
-    return (fresh * price.input + usage.cached_tokens * cached_rate + usage.output_tokens * price.output) / 1e6
+    cost = usage.input_tokens * price.input + usage.output_tokens * price.output
+    for tokens, rate in (usage.cached_tokens, price.cached_input), (usage.cache_write_tokens, price.cache_write):
+        cost += 0 if rate is None else tokens * (rate - price.input)
+    return cost / 1e6
+
+
+def _at_most(price: Price | None, input_tokens: int, output_tokens: int) -> float:
+    return max(cost_of(price, Usage(input_tokens, output_tokens, 0, written)) for written in (0, input_tokens))
 
 
 class Spending:
@@ -112,16 +117,16 @@ class Spending:
         room = max(self._config.model.context_tokens - counted, LEAST_OUTPUT_TOKENS)
         output = held.output_tokens or min(OUTPUT_TOKENS, room)
         for scope, left, name in purses:
-            if cost_of(price, Usage(counted, output)) <= left:
+            if _at_most(price, counted, output) <= left:
                 continue
             if holders := [settled for other, settled in self._under_way.items() if scope in other.scopes]:
                 return holders
-            if price is None or cost_of(price, Usage(counted, min(output, LEAST_OUTPUT_TOKENS))) > left:
+            if price is None or _at_most(price, counted, min(output, LEAST_OUTPUT_TOKENS)) > left:
                 return BudgetError(f"I reached {name}.")
-            output = int((left - cost_of(price, Usage(counted, 0))) / price.output * 1e6)
+            output = int((left - _at_most(price, counted, 0)) / price.output * 1e6)
         if purses:
             held.output_tokens = output
-        held.cost, held.day = cost_of(price, Usage(counted, output)), spend.day_of(tx.now)
+        held.cost, held.day = _at_most(price, counted, output), spend.day_of(tx.now)
         held.scopes = [run.id, *session.scopes]
         self._under_way[held] = asyncio.get_running_loop().create_future()
         spend.add(tx, held.day, session.scopes, held.input_tokens, held.cost)

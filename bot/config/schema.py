@@ -34,6 +34,7 @@ class Price(Table):
     input: Rate
     output: Rate
     cached_input: Rate | None = None
+    cache_write: Rate | None = None
 
 
 class DailyCaps(Table):

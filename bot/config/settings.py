@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from tools.contract import SetupError
 
 DEFAULT_MODEL = "gpt-5.6"
+LOOPBACK = ("127.0.0.1", "localhost", "::1")  # never reached through a proxy
 
 
 def load_dotenv(folder: Path) -> None:

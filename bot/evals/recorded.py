@@ -176,4 +176,4 @@ def _outcome(entry: Entry) -> ToolResult:
 
 
 def _usage(event: Event) -> Usage:
-    return Usage(event.data["input_tokens"], event.data["output_tokens"], event.data["cached_tokens"])
+    return Usage(*(event.data[f"{kind}_tokens"] for kind in ("input", "output", "cached", "cache_write")))

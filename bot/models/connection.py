@@ -14,11 +14,23 @@ from bot.models.transport import DirectClient
 
 
 class _Client(openai.AsyncOpenAI):
+    """Only the body differs from call to call, so the rest of a request is built once."""
+
     @cached_property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        """Each is copied several times a call, and those that describe this machine are of no use to a server."""
-        headers = super().default_headers.items()
-        return {name: value for name, value in headers if value and not name.lower().startswith("x-stainless")}
+    def _blanks(self) -> dict[str, httpx2.Request]:
+        return {}
+
+    def _build_request(self, options: FinalRequestOptions, *, retries_taken: int = 0) -> httpx2.Request:
+        if options.url not in self._blanks:
+            self._blanks[options.url] = super()._build_request(options.model_copy(update={"content": b""}))
+        blank = self._blanks[options.url]
+        return self._client.build_request("POST", blank.url, **{**blank.extensions, "content": options.content})
+
+    async def _prepare_options(self, options: FinalRequestOptions) -> FinalRequestOptions:
+        return options
+
+    async def _prepare_request(self, request: httpx2.Request) -> None:
+        """Both of these are for other ways of signing in than a key."""
 
 
 class Connection:
@@ -35,7 +47,9 @@ class Connection:
         self._client = _Client(
             base_url=url, api_key=api_key or "unused", max_retries=0, timeout=None, http_client=DirectClient(url)
         )
-        unsent = ["x-stainless-retry-count", *([] if api_key else ["Authorization"])]
+        # Those that describe this machine are of no use to a server.
+        unsent = [name for name in self._client.default_headers if name.lower().startswith("x-stainless")]
+        unsent += ["x-stainless-retry-count", *([] if api_key else ["Authorization"])]
 
         @cache  # `post()` would build these anew for every call
         def options_for(path: str) -> FinalRequestOptions:

@@ -31,6 +31,7 @@ class Usage:
     input_tokens: int
     output_tokens: int
     cached_tokens: int = 0  # part of input_tokens
+    cache_write_tokens: int = 0  # another part
 
 
 @dataclass(slots=True)

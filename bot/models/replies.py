@@ -23,9 +23,9 @@ _BROKEN_OFF = re.compile(r"error|abort|insufficient", re.IGNORECASE)
 
 
 def usage_of(read: Any, written: Any, details: Json | None) -> Usage | None:
-    cached = (details or {}).get("cached_tokens")
+    parts = ((details or {}).get(name) for name in ("cached_tokens", "cache_write_tokens"))
     if isinstance(read, int) and isinstance(written, int):
-        return Usage(read, written, cached if isinstance(cached, int) else 0)
+        return Usage(read, written, *(part if isinstance(part, int) else 0 for part in parts))
     return None
 
 

@@ -11,6 +11,8 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 import httpx2
 
+from bot.config.settings import LOOPBACK
+
 CONNECT_SECONDS = 10
 KEEP_ALIVE_SECONDS = 4  # under that of common servers, so that a closed connection is not reused
 _NOTHING = httpx2.ByteStream(b"")
@@ -19,7 +21,7 @@ _NOTHING = httpx2.ByteStream(b"")
 class DirectClient(httpx2.AsyncClient):
     def __init__(self, server: httpx2.URL) -> None:
         super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
-        is_direct = server.host in ("127.0.0.1", "localhost", "::1") or proxy_bypass(server.netloc.decode())
+        is_direct = server.host in LOOPBACK or proxy_bypass(server.netloc.decode())
         self._proxy = None if is_direct else getproxies().get(server.scheme)
         self._tls = httpx2.create_ssl_context()
         self._session: aiohttp.ClientSession | None = None  # made on the event loop; we may be made in a thread

@@ -11,7 +11,7 @@ import aiohttp
 import orjson
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.config.settings import Settings
+from bot.config.settings import LOOPBACK, Settings
 from storage import flags, outbox
 from storage.database import Database
 from storage.transaction import Transaction
@@ -59,7 +59,7 @@ class SlackApi:
             retry_handlers=[],
             logger=logging.getLogger("slack"),
         )
-        if urlsplit(settings.slack_api_url).hostname in ("127.0.0.1", "localhost", "::1"):
+        if urlsplit(settings.slack_api_url).hostname in LOOPBACK:
             self.client.proxy = None  # the SDK would send even this through HTTPS_PROXY
         self.identity: Json = {}  # the reply to auth.test
         self._db = db

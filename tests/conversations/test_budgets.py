@@ -8,7 +8,7 @@ import pytest
 from bot.gateway import retries
 from storage import spend
 from tests.support.long_thread import is_summary
-from tests.support.model import call, fail, hold, say
+from tests.support.model import call, fail, hold, raw, say
 from tests.support.slack import until
 from tools import tool
 from tools.contract import SetupError
@@ -218,3 +218,14 @@ async def test_summaries_are_paid_for_and_usage_shows_the_spend(bot, slack, mode
 async def test_a_cap_on_a_model_with_no_price_stops_start_up(bot, cap):
     with pytest.raises(SetupError, match=r'prices\."cheap"'):
         await bot.start(f'{PRICES}[model]\nsummary = "cheap"\n{cap}')
+
+
+async def test_reading_and_writing_the_providers_cache_have_their_own_prices(bot, slack, model):
+    await bot.start("[prices.scripted]\ninput = 100\ncached_input = 10\ncache_write = 125\noutput = 1000")
+    details = {"cached_tokens": 300, "cache_write_tokens": 600}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": details}
+    model.will(raw({"choices": [{"message": {"content": "Hello."}, "finish_reason": "stop"}], "usage": usage}))
+
+    await slack.user("dana").says("@bot hi")
+
+    assert (await bot.last_run()).cost == pytest.approx((100 * 100 + 300 * 10 + 600 * 125 + 10 * 1000) / 1e6)
