@@ -30,6 +30,7 @@ BOTS = {
 }
 # Peers summarise at Handrail's own threshold; with large results, at 70% of the window, which keeps their tokens lower.
 LOW, HIGH = {"SUMMARISE_AT_TOKENS": os.environ.get("SUMMARISE_AT_TOKENS", "28000")}, {"SUMMARISE_AT_TOKENS": "89600"}
+ROUNDS_FOR_ALL = 2  # one round is noisy, so the ratios get many, and the other peer settings would only add time
 SETTLE_SECONDS = 1.1  # for what follows an answer, such as Handrail's logs and tallies, to count where it belongs
 
 
@@ -115,8 +116,15 @@ async def in_flight(stage):
     }
 
 
+def finalists_of(names, rows):
+    """Handrail, and the best peer in each of these rows."""
+    peers = [name for name in names if not name.startswith("Handrail")]
+    best = {min(peers, key=lambda name: statistics.mean(row[name]), default=None) for row in rows}
+    return [name for name in names if name not in peers or name in best]
+
+
 async def main(names, rounds, parts):
-    samples = defaultdict(lambda: defaultdict(list))
+    samples, finalists = defaultdict(lambda: defaultdict(list)), {}
 
     def note(name, figures):
         print(name, {row: round(value, 1) for row, value in figures.items()}, file=sys.stderr)
@@ -131,13 +139,17 @@ async def main(names, rounds, parts):
             await asyncio.gather(*(stage.ask() for _ in range(20)))  # warm-up
         for turn in range(rounds):
             for measure in (random_arrivals, fifty_at_once, turn_fifty):
-                for name in random.Random(turn).sample(names, len(names)) if measure.__name__ in parts else ():
-                    note(name, await measure(stages[name], turn))
+                if measure.__name__ in parts:
+                    playing = names if turn < ROUNDS_FOR_ALL else finalists[measure]
+                    for name in random.Random(turn).sample(playing, len(playing)):
+                        note(name, figures := await measure(stages[name], turn))
+                    if turn < ROUNDS_FOR_ALL:
+                        finalists[measure] = finalists_of(names, [samples[row] for row in figures])
     for measure in (large_results, in_flight):
         for name in names if measure.__name__ in parts else ():
             async with staged(BOTS[name][0], **BOTS[name][1], **HIGH) as stage:
                 note(name, await measure(stage))
-    return {row: {name: statistics.median(values[name]) for name in names} for row, values in samples.items()}
+    return {row: {name: statistics.mean(values[name]) for name in names} for row, values in samples.items()}
 
 
 def table(figures, names):
@@ -157,7 +169,7 @@ if __name__ == "__main__":
     every_part = [f.__name__ for f in (random_arrivals, fifty_at_once, turn_fifty, large_results, in_flight)]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--alone", action="store_true", help="only Handrail, which needs no peer installed")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--parts", nargs="+", choices=every_part, default=every_part)
     parser.add_argument("--json", type=Path, help="also write the figures here, for benchmarks/chart.py")
     options = parser.parse_args()
