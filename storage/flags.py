@@ -2,7 +2,7 @@
 
 import secrets
 
-from storage import events, outbox
+from storage import events, ledger, outbox
 from storage.transaction import Transaction
 
 FROZEN = "frozen"
@@ -33,5 +33,5 @@ def frozen_by(tx: Transaction) -> str | None:
 def set_frozen(tx: Transaction, frozen: bool, admin: str) -> None:
     put(tx, FROZEN, admin if frozen else None)
     events.record(tx, "", "frozen" if frozen else "unfrozen", by=admin)
-    for (card,) in tx.rows("SELECT DISTINCT card FROM ledger WHERE state IN ('proposed', 'approved')"):
+    for card in {card for (card,) in tx.rows(f"SELECT card FROM ledger WHERE {ledger.OPEN} AND state <> 'unknown'")}:
         outbox.refresh(tx, card)

@@ -30,13 +30,15 @@ def start(
 
 def add_context(tx: Transaction, thread: Thread, speaker: str, texts: list[str]) -> None:
     """Data for the thread's next run. It must be masked already."""
-    rows: list[str] = []
+    rows: list[list[str]] = []
+    room = 0
     for text in texts:
-        if rows and len(rows[-1]) + len(text) < ROW_CHARACTERS:
-            rows[-1] += f"\n{text}"
-        else:
-            rows.append(text)
-    messages = [_message(tx, thread, speaker, row) for row in rows]
+        if len(text) >= room:
+            rows.append([])
+            room = ROW_CHARACTERS
+        rows[-1].append(text)
+        room -= len(text) + 1
+    messages = [_message(tx, thread, speaker, "\n".join(row)) for row in rows]
     for number, message in enumerate(messages):
         message.ts = message.ts.replace(":", f":{number:06}")  # keeps them in order
     inbox.add(tx, *messages)

@@ -122,7 +122,7 @@ def _ledger() -> None:
     index("ledger_of_run", "ledger", "run step")
     index("ledger_of_thread", "ledger", "thread created_at")
     index("ledger_of_card", "ledger", "card")
-    index("ledger_twins", "ledger", "digest")
+    index("ledger_twins", "ledger", "digest channel")  # with both, or SQLite would search the whole channel
     index("ledger_of_channel", "ledger", "channel changed_at")
     index("ledger_open", "ledger", "expires_at", "state IN ('proposed', 'approved', 'unknown')")
     index("ledger_to_escalate", "ledger", "escalate_at", "escalate_at IS NOT NULL")

@@ -17,7 +17,7 @@ CREATE TABLE bodies (
 	text TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "bodies" VALUES('1mbaszecjjh5tya:1.0','{"card":{},"summary":{},"notes":{"release":"02e3ba937c"},"run_notes":{"timezone":"America/New_York","request":0}}');
+INSERT INTO "bodies" VALUES('1mbb5kpekpn6erg:1.0','{"card":{},"summary":{},"notes":{"release":"02e3ba937c"},"run_notes":{"timezone":"America/New_York","request":0}}');
 INSERT INTO "bodies" VALUES('#2c237be85969cbd345536be5','You are Handrail, an assistant in a team''s Slack thread. A request comes as `Name (ID): text`.
 
 - Get facts from tools. Never invent an id, a name or a figure. If you lack something that only the person knows, call `ask_user`.
@@ -27,10 +27,10 @@ INSERT INTO "bodies" VALUES('#2c237be85969cbd345536be5','You are Handrail, an as
 - In work of several turns, keep the task card current with `update_task_card`, alongside your other calls: above all constraints and corrections.
 - Answer briefly, in Markdown, in the language of the request.');
 INSERT INTO "bodies" VALUES('#04c42da78f237b10e65d1258','[{"name":"refund","description":"Refund an order.","parameters":{"additionalProperties":false,"properties":{"order_id":{"type":"string"}},"required":["order_id"],"type":"object"}},{"name":"ask_user","description":"Ask the requester for something that you lack and can''t look up. The result is their reply.","parameters":{"type":"object","properties":{"question":{"type":"string","minLength":1}},"required":["question"],"additionalProperties":false}},{"name":"wait","description":"Pause this run, then go on. Use it to check something again later, or between looks at a status.","parameters":{"type":"object","properties":{"seconds":{"type":"integer","minimum":1,"maximum":86400}},"required":["seconds"],"additionalProperties":false}},{"name":"update_task_card","description":"Note what must not be forgotten in this thread. Give only what changes.","parameters":{"type":"object","properties":{"goal":{"type":"string","maxLength":300},"status":{"type":"string","maxLength":300},"facts":{"type":"array","items":{"type":"object","properties":{"name":{"type":"string","maxLength":60},"value":{"type":"string","maxLength":300},"source":{"type":"string","maxLength":100,"description":"The person or tool it came from"}},"required":["name","value"],"additionalProperties":false},"maxItems":20,"description":"A known name gets the new value; an empty value removes it"},"todos":{"type":"array","items":{"type":"string","maxLength":200},"maxItems":20,"description":"Replaces the list"},"add_constraints":{"type":"array","items":{"type":"string","maxLength":300},"maxItems":10},"remove_constraints":{"type":"array","items":{"type":"string","maxLength":300},"maxItems":10,"description":"By their exact text"}},"required":[],"additionalProperties":false}},{"name":"remember","description":"Save a lasting fact for later threads, when asked to.","parameters":{"type":"object","properties":{"scope":{"enum":["user","channel"]},"key":{"type":"string","maxLength":60,"description":"A short name; a known one is replaced"},"fact":{"type":"string","maxLength":500,"minLength":1},"purpose":{"type":"string","maxLength":200},"source":{"type":"string","maxLength":100}},"required":["scope","key","fact","purpose","source"],"additionalProperties":false}},{"name":"create_schedule","description":"Have a request repeated on a schedule, with its report in this channel. For one later check, use `wait`.","parameters":{"type":"object","properties":{"name":{"type":"string","maxLength":30,"description":"Like failed-jobs","pattern":"^[a-z0-9][a-z0-9_-]*$"},"cron":{"type":"string","maxLength":100,"description":"Five fields, as in crontab"},"prompt":{"type":"string","description":"What to do each time. It must make sense without this thread","minLength":1},"timezone":{"type":"string","maxLength":60,"description":"IANA name; default: the requester''s"}},"required":["name","cron","prompt"],"additionalProperties":false}}]');
-INSERT INTO "bodies" VALUES('1mbaszecjjh5tya:1.3','<task_card>
-{"now":"Saturday 2027-01-02 08:59 UTC","requester_timezone":"America/New_York"}
+INSERT INTO "bodies" VALUES('1mbb5kpekpn6erg:1.3','<task_card>
+{"now":"Saturday 2027-01-02 12:22 UTC","requester_timezone":"America/New_York"}
 </task_card>');
-INSERT INTO "bodies" VALUES('1mbaszecjjh5tya:1.4','{"id": "chatcmpl-1", "object": "chat.completion", "created": 1798880345, "choices": [{"index": 0, "message": {"role": "assistant", "content": null, "refusal": null, "annotations": [], "tool_calls": [{"id": "call_1_0", "type": "function", "function": {"name": "refund", "arguments": "{\"order_id\": \"ORD-1042\"}"}}]}, "finish_reason": "tool_calls"}], "usage": {"prompt_tokens": 989, "completion_tokens": 8, "total_tokens": 997}, "model": "scripted"}');
+INSERT INTO "bodies" VALUES('1mbb5kpekpn6erg:1.4','{"id": "chatcmpl-1", "object": "chat.completion", "created": 1798892543, "choices": [{"index": 0, "message": {"role": "assistant", "content": null, "refusal": null, "annotations": [], "tool_calls": [{"id": "call_1_0", "type": "function", "function": {"name": "refund", "arguments": "{\"order_id\": \"ORD-1042\"}"}}]}, "finish_reason": "tool_calls"}], "usage": {"prompt_tokens": 989, "completion_tokens": 8, "total_tokens": 997}, "model": "scripted"}');
 CREATE TABLE eval_scores (
 	version TEXT NOT NULL, 
 	suite TEXT NOT NULL, 
@@ -48,12 +48,12 @@ CREATE TABLE events (
 	at DOUBLE NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "events" VALUES(1,'1mbaszecjjh5tya','started','{"profile":"default","release":"02e3ba937c","requester":"U0DANA","origin":"person"}',NULL,1.79888034448371887208e+09);
-INSERT INTO "events" VALUES(2,'1mbaszecjjh5tya','input','{"by":"U0DANA","messages":[0],"context":null}',NULL,1.79888034448392200473e+09);
-INSERT INTO "events" VALUES(3,'1mbaszecjjh5tya','thread_state','{"messages":[[0,0]],"next_seq":1,"tainted":0,"barred":[]}','1mbaszecjjh5tya:1.0',1.79888034448394870754e+09);
-INSERT INTO "events" VALUES(4,'1mbaszecjjh5tya','step','{"ms":806.9,"input_tokens":989,"cached_tokens":0,"output_tokens":8,"cost":0.0,"instructions":"#2c237be85969cbd345536be5","tools":"#04c42da78f237b10e65d1258","summary":null,"messages":[[0,0]],"tail":"1mbaszecjjh5tya:1.3","reply":1,"model":"scripted","temperature":null,"max_output_tokens":null}','1mbaszecjjh5tya:1.4',1.79888034529149055482e+09);
-INSERT INTO "events" VALUES(5,'1mbaszecjjh5tya','write','{"entry":"1mbaszf6cm1tvpx5wrbme","tool":"refund","state":"proposed","effect":"destructive","needed":1,"step":1,"position":0}',NULL,1.79888034529302620881e+09);
-INSERT INTO "events" VALUES(6,'1mbaszecjjh5tya','waiting','{"waiting_for":"approval"}',NULL,1.79888034533063840862e+09);
+INSERT INTO "events" VALUES(1,'1mbb5kpekpn6erg','started','{"profile":"default","release":"02e3ba937c","requester":"U0DANA","origin":"person"}',NULL,1.79889254244020342825e+09);
+INSERT INTO "events" VALUES(2,'1mbb5kpekpn6erg','input','{"by":"U0DANA","messages":[0],"context":null}',NULL,1.79889254244038844111e+09);
+INSERT INTO "events" VALUES(3,'1mbb5kpekpn6erg','thread_state','{"messages":[[0,0]],"next_seq":1,"tainted":0,"barred":[]}','1mbb5kpekpn6erg:1.0',1.79889254244043016433e+09);
+INSERT INTO "events" VALUES(4,'1mbb5kpekpn6erg','step','{"ms":577.4,"input_tokens":989,"cached_tokens":0,"cache_write_tokens":0,"output_tokens":8,"cost":0.0,"instructions":"#2c237be85969cbd345536be5","tools":"#04c42da78f237b10e65d1258","summary":null,"messages":[[0,0]],"tail":"1mbb5kpekpn6erg:1.3","reply":1,"model":"scripted","temperature":null,"max_output_tokens":null}','1mbb5kpekpn6erg:1.4',1.7988925430186069012e+09);
+INSERT INTO "events" VALUES(5,'1mbb5kpekpn6erg','write','{"entry":"1mbb5kq1b60vfvbsmdpqb","tool":"refund","state":"proposed","effect":"destructive","needed":1,"step":1,"position":0}',NULL,1.79889254302086830134e+09);
+INSERT INTO "events" VALUES(6,'1mbb5kpekpn6erg','waiting','{"waiting_for":"approval"}',NULL,1.79889254304561662669e+09);
 CREATE TABLE feedback (
 	run TEXT NOT NULL, 
 	voter TEXT NOT NULL, 
@@ -114,7 +114,7 @@ CREATE TABLE inbox (
 	taken BOOLEAN NOT NULL, 
 	PRIMARY KEY (channel, ts)
 );
-INSERT INTO "inbox" VALUES('C0OPS','1798880344.463151','1mbaszeche7tq38','U0DANA',NULL,'','[]','request','1mbaszecjjh5tya',1);
+INSERT INTO "inbox" VALUES('C0OPS','1798892542.414665','1mbb5kpehp0yg0z','U0DANA',NULL,'','[]','request','1mbb5kpekpn6erg',1);
 CREATE TABLE incidents (
 	thread TEXT NOT NULL, 
 	source TEXT NOT NULL, 
@@ -166,7 +166,7 @@ CREATE TABLE ledger (
 	result TEXT, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "ledger" VALUES('1mbaszf6cm1tvpx5wrbme','1mbaszecjjh5tya','1mbaszeche7tq38','C0OPS','1mbaszf6cm1tvpx5wrbme-card','refund','9999bbe9540a3989a86da86b4fdb1d2b','c3e186242327891a0312dd1494a10135','destructive','proposed',NULL,NULL,NULL,1,0,0,1,0,0,0,1.79888034529248094558e+09,1.79888034529248094558e+09,1.7989667452924809456e+09,1.79888394529248094554e+09,'{"order_id": "ORD-1042"}','["U0NOOR","U0SAM"]','[]','',NULL,NULL,'','','','',NULL);
+INSERT INTO "ledger" VALUES('1mbb5kq1b60vfvbsmdpqb','1mbb5kpekpn6erg','1mbb5kpehp0yg0z','C0OPS','1mbb5kq1b60vfvbsmdpqb-card','refund','9999bbe9540a3989a86da86b4fdb1d2b','54f8328f91e152fc9793a255b32548bd','destructive','proposed',NULL,NULL,NULL,1,0,0,1,0,0,0,1.79889254301969671247e+09,1.79889254301969671247e+09,1.79897894301969671253e+09,1.79889614301969671247e+09,'{"order_id": "ORD-1042"}','["U0NOOR","U0SAM"]','[]','',NULL,NULL,'','','','',NULL);
 CREATE TABLE memories (
 	id TEXT NOT NULL, 
 	owner TEXT NOT NULL, 
@@ -194,8 +194,8 @@ CREATE TABLE messages (
 	body TEXT NOT NULL, 
 	PRIMARY KEY (thread, seq)
 );
-INSERT INTO "messages" VALUES('1mbaszeche7tq38','1mbaszecjjh5tya','user',0,NULL,22,1,0,'{"role":"user","content":"dana (U0DANA): refund ORD-1042"}');
-INSERT INTO "messages" VALUES('1mbaszeche7tq38','1mbaszecjjh5tya','assistant',1,NULL,35,0,0,'{"role":"assistant","content":null,"tool_calls":[{"id":"call_1_0","type":"function","function":{"name":"refund","arguments":"{\"order_id\": \"ORD-1042\"}"}}]}');
+INSERT INTO "messages" VALUES('1mbb5kpehp0yg0z','1mbb5kpekpn6erg','user',0,NULL,22,1,0,'{"role":"user","content":"dana (U0DANA): refund ORD-1042"}');
+INSERT INTO "messages" VALUES('1mbb5kpehp0yg0z','1mbb5kpekpn6erg','assistant',1,NULL,35,0,0,'{"role":"assistant","content":null,"tool_calls":[{"id":"call_1_0","type":"function","function":{"name":"refund","arguments":"{\"order_id\": \"ORD-1042\"}"}}]}');
 CREATE TABLE outbox (
 	id INTEGER NOT NULL, 
 	"key" TEXT NOT NULL, 
@@ -217,8 +217,8 @@ CREATE TABLE outbox (
 	due_at DOUBLE, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "outbox" VALUES(1,'progress:1mbaszecjjh5tya','progress','1mbaszecjjh5tya','1mbaszecjjh5tya','1mbaszeche7tq38','C0OPS','1mbaszeche7tq38','{}','["1798880345.316943"]',NULL,NULL,1,2,0,0,1.79888034529302620881e+09,NULL);
-INSERT INTO "outbox" VALUES(2,'approval:1mbaszf6cm1tvpx5wrbme-card','approval','1mbaszf6cm1tvpx5wrbme-card','1mbaszecjjh5tya','1mbaszeche7tq38','C0OPS','1mbaszeche7tq38','{"copies":[]}','["1798880345.326108"]',NULL,NULL,0,0,0,0,1.79888034529302620881e+09,NULL);
+INSERT INTO "outbox" VALUES(1,'progress:1mbb5kpekpn6erg','progress','1mbb5kpekpn6erg','1mbb5kpekpn6erg','1mbb5kpehp0yg0z','C0OPS','1mbb5kpehp0yg0z','{}','["1798892543.038329"]',NULL,NULL,2,2,0,0,1.79889254302086830134e+09,NULL);
+INSERT INTO "outbox" VALUES(2,'approval:1mbb5kq1b60vfvbsmdpqb-card','approval','1mbb5kq1b60vfvbsmdpqb-card','1mbb5kpekpn6erg','1mbb5kpehp0yg0z','C0OPS','1mbb5kpehp0yg0z','{"copies":[]}','["1798892543.044176"]',NULL,NULL,2,0,0,0,1.79889254302086830134e+09,NULL);
 CREATE TABLE personal_data (
 	thread TEXT NOT NULL, 
 	token TEXT NOT NULL, 
@@ -246,7 +246,7 @@ CREATE TABLE releases (
 	in_config BOOLEAN NOT NULL, 
 	PRIMARY KEY (profile)
 );
-INSERT INTO "releases" VALUES('default','02e3ba937c','02e3ba937c',NULL,NULL,'[]','',NULL,'',0.0,1.0,1.79888034444458580016e+09,1);
+INSERT INTO "releases" VALUES('default','02e3ba937c','02e3ba937c',NULL,NULL,'[]','',NULL,'',0.0,1.0,1.79889254240090084072e+09,1);
 CREATE TABLE reviews (
 	run TEXT NOT NULL, 
 	cause TEXT NOT NULL, 
@@ -316,7 +316,7 @@ CREATE TABLE runs (
 	report TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "runs" VALUES('1mbaszecjjh5tya','1mbaszeche7tq38','C0OPS','U0DANA','person','','default','02e3ba937c','waiting','approval',NULL,NULL,NULL,1,0,0,1,989,0,8,0,0,1,0.0,0.859045911000976,1.79888035446544480326e+09,NULL,1.79888034446544480319e+09,1.79888034533063840862e+09,NULL,'refund ORD-1042','{"timezone":"America/New_York","request":0,"writing":1}','{"budget":[30,400000,600],"cut_short":false}');
+INSERT INTO "runs" VALUES('1mbb5kpekpn6erg','1mbb5kpehp0yg0z','C0OPS','U0DANA','person','','default','02e3ba937c','waiting','approval',NULL,NULL,NULL,1,0,0,1,989,0,8,0,0,1,0.0,6.18442549002793384715e-01,1.79889255241640520091e+09,NULL,1.79889254241640520097e+09,1.79889254304561662669e+09,NULL,'refund ORD-1042','{"timezone":"America/New_York","request":0,"writing":1}','{"budget":[30,400000,600],"cut_short":false}');
 CREATE TABLE schedules (
 	name TEXT NOT NULL, 
 	cron TEXT NOT NULL, 
@@ -358,7 +358,7 @@ CREATE TABLE threads (
 	active_at DOUBLE NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "threads" VALUES('1mbaszeche7tq38','C0OPS','1798880344.463151','U0DANA','1798880344.463151','{}','{}','{"release":"02e3ba937c","token_ratio":0.8}',2,0,1.79888034533063840862e+09);
+INSERT INTO "threads" VALUES('1mbb5kpehp0yg0z','C0OPS','1798892542.414665','U0DANA','1798892542.414665','{}','{}','{"release":"02e3ba937c","token_ratio":0.8}',2,0,1.79889254304561662669e+09);
 CREATE TABLE trial_threads (
 	trial TEXT NOT NULL, 
 	thread TEXT NOT NULL, 
@@ -392,7 +392,7 @@ CREATE INDEX runs_by_time ON runs (created_at);
 CREATE INDEX ledger_of_run ON ledger (run, step);
 CREATE INDEX ledger_of_thread ON ledger (thread, created_at);
 CREATE INDEX ledger_of_card ON ledger (card);
-CREATE INDEX ledger_twins ON ledger (digest);
+CREATE INDEX ledger_twins ON ledger (digest, channel);
 CREATE INDEX ledger_of_channel ON ledger (channel, changed_at);
 CREATE INDEX ledger_open ON ledger (expires_at) WHERE state IN ('proposed', 'approved', 'unknown');
 CREATE INDEX ledger_to_escalate ON ledger (escalate_at) WHERE escalate_at IS NOT NULL;
