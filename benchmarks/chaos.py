@@ -142,6 +142,7 @@ class Chaos:
             "failed, and said so": sum("Failed ·" in text for text in answers),
             "writes made": len(world.effects),
             "unknown outcomes put to a person": sum("is unknown" in post.fallback for post in posts),
+            "first attempts that landed after a person had them run again": world.late_landings,
             **self.done,
             "Slack 429s": slack_faults["ratelimited"],
             "Slack connections dropped": slack_faults["drop_before"] + slack_faults["drop_after"],

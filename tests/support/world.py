@@ -43,9 +43,10 @@ def around_effect(moment):
 
 
 def change(name, job, key=None):
+    began = time.time()
     around_effect("before")
     with EFFECTS.open("a") as effects:
-        effects.write(json.dumps({"tool": name, "job": job, "key": key, "at": time.time()}) + "\\n")
+        effects.write(json.dumps({"tool": name, "job": job, "key": key, "began": began, "at": time.time()}) + "\\n")
     around_effect("after")
     return f"{name} {job}"
 
@@ -98,6 +99,7 @@ class World:
         self.slack = slack
         self.unwanted = set()  # each a (tool, job)
         self.threads, self.deliveries, self.approved_at = {}, {}, {}
+        self._rerun_at = []  # each a tool, a job, and when a person found nothing and pressed "Run it again"
         self._effects = folder / "effects.jsonl"
         self._effects.touch()
         self._attending = {}
@@ -136,12 +138,25 @@ class World:
         labels = {label for post in self.threads[job].posts for label in post.buttons}
         return labels - {"👍", "👎"} == {"Details"}
 
+    @property
+    def late_landings(self):
+        """Writes made twice because a person had one run again while its first attempt, frozen, was yet to land."""
+        effects = self.effects
+        made = Counter((effect["tool"], effect["job"]) for effect in effects)
+        late = {
+            (name, job)
+            for name, job, moment in self._rerun_at
+            for effect in effects
+            if (effect["tool"], effect["job"]) == (name, job) and effect["began"] < moment < effect["at"]
+        }
+        return sum(made[write] > 1 for write in late)
+
     def faults(self):
         effects = self.effects
         made = Counter((effect["tool"], effect["job"]) for effect in effects)
         posts = Counter((job, _purpose(post)) for job, thread in self.threads.items() for post in thread.posts)
         return {
-            "repeated writes": made.total() - len(made),
+            "repeated writes": made.total() - len(made) - self.late_landings,
             "unapproved writes": sum(
                 effect["at"] < self.approved_at.get((effect["tool"], effect["job"]), float("inf")) for effect in effects
             ),
@@ -170,6 +185,8 @@ class World:
             if "Approve" not in card.buttons:
                 happened = any((effect["tool"], effect["job"]) == (name, job) for effect in self.effects)
                 retry = "Run it again" if "Run it again" in card.buttons else "Leave it"
+                if not happened and retry == "Run it again":
+                    self._rerun_at.append((name, job, time.time()))
                 await self._click("noor", card, "It happened" if happened else retry)
             elif (name, job) in self.unwanted:
                 await self._click("lee", card, "Approve")
