@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from bot.cli.common import tune_interpreter
 from bot.playground.slack import SlackStandIn
 from storage.database import Database
 from tests.support.bot import Harness
@@ -37,6 +38,7 @@ EMPTY_EVERY_TABLE = """
 
 
 def pytest_configure(config):
+    tune_interpreter()  # as `handrail run` does
     config.addinivalue_line("markers", "one_database: slow, and not about storage, so it runs on SQLite alone")
 
 
