@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import chain
 
 from bot.privacy import names, references
+from bot.privacy.literals import Literals
 from bot.privacy.names import CODE, ENDINGS, QUALIFIER, WORDS
 from tools.pieces import PIECE_CHARS
 
@@ -82,9 +83,8 @@ SHAPES = (
     Sign("https://", r"([A-Za-z0-9_]{24,256}+)@"),  # a token in place of a user
     Sign("redis-cli", rf"{_UP_TO}-a{_GAP}{_ARGUMENT}", True),
     Sign("://", r"""[^\s/:"'\[]{0,128}+:(?!\d+[?#,]|\$?[{<]|\$[A-Z_]+@|\*+@)([^\s/"]{1,256})@"""),
+    *(Sign(hashed_by, r"[\w./$=,+]{20,200}+") for hashed_by in ("$2a$", "$2b$", "$2y$", "$6$", "$y$", "$argon2")),
 )
-
-_HASHES = {scheme: Sign(scheme, r"[\w./$=,+]{20,200}+") for scheme in ("$2a$", "$2b$", "$2y$", "$6$", "$y$", "$argon2")}
 
 # A line of .pgpass is host:port:database:user:password. So that a cache's key or a line from grep isn't taken for one,
 # either the port is one of Postgres's, or the host can be nothing but a host. It has no literal, so _PORT stands guard.
@@ -137,6 +137,7 @@ _LINK = (
 )
 NAMES = tuple(Sign(literal, rf"{rest}s?{QUALIFIER}(?P<link>{_LINK})") for literal, rest in ENDINGS.items())
 _SHAPES, _HEADERS, _NAMES = ({sign.literal: sign for sign in signs} for signs in (SHAPES, HEADERS, NAMES))
+_AS_WRITTEN, _IN_LOWER_CASE = Literals(_SHAPES), Literals(_HEADERS | _NAMES)
 
 _VALUE = re.compile(
     r"""\\"([^"\n]{0,4096})\\"|"((?:[^"\\\n]|\\.){0,4096}+)"|'([^'\n]{0,4096}+)'"""
@@ -165,17 +166,15 @@ def signs_in(text: str) -> Signs:
         found = [signs_in(text[at : at + PIECE_CHARS]) for at in range(0, len(text), PIECE_CHARS - 100)]
         shapes, headers, named = (list(dict.fromkeys(chain(*group))) for group in zip(*found, strict=True))
         return shapes, headers, named
-    lowered = text.lower()
-    shapes = _present(_SHAPES, text)
-    if "$" in text:  # one character is found far faster than a word
-        shapes += _present(_HASHES, text)
+    shapes = _signs_of(_AS_WRITTEN.found_in(text), _SHAPES)
     if ":" in text and _PORT.search(text):
         shapes.append(_PGPASS)
-    return shapes, _present(_HEADERS, lowered), _present(_NAMES, lowered)
+    words = _IN_LOWER_CASE.found_in(text.lower())
+    return shapes, _signs_of(words, _HEADERS), _signs_of(words, _NAMES)
 
 
-def _present(signs: dict[str, Sign], text: str) -> list[Sign]:
-    return [*map(signs.__getitem__, filter(text.__contains__, signs))]  # all text passes here, so the loop is in C
+def _signs_of(literals: list[str], signs: dict[str, Sign]) -> list[Sign]:
+    return [signs[literal] for literal in literals if literal in signs]
 
 
 def find(signs: Signs, text: str) -> Iterator[tuple[int, int]]:

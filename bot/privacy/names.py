@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from bot.privacy import references
+from bot.privacy.literals import Literals
 from bot.privacy.rewriting import bare_name
 
 PLACEHOLDER = "[secret]"
@@ -40,6 +41,7 @@ QUALIFIER = (
 NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-密码"
 MAX_NAME_CHARACTERS = 64
 
+_ENDINGS = Literals(ENDINGS)
 _ENDING_PATTERNS = {
     literal: re.compile(rf"{literal}{rest}s?(?: hash)?{QUALIFIER}(?! ?[a-z])") for literal, rest in ENDINGS.items()
 }
@@ -184,7 +186,7 @@ def name_before(text: str, end: int) -> str:
 
 def mentions_a_secret(text: str, lowered: str) -> bool:
     """Most text doesn't, and is spared a look at its structure."""
-    for literal in filter(lowered.__contains__, ENDINGS):
+    for literal in _ENDINGS.found_in(lowered):
         for match in _ENDING_PATTERNS[literal].finditer(lowered):
             name = name_before(text, match.end())
             start = match.end() - len(name)

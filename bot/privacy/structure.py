@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from bot.privacy import arrays, columns, html_tables, names, outlines, references, sql
+from bot.privacy.literals import Literals
 from bot.privacy.outlines import Field, Span, Unescaped
 from bot.privacy.rewriting import bare_name
 from tools.pieces import pieces
@@ -19,7 +20,9 @@ _VALUE = re.compile(r"(?<!min)(?<!max)value$|^(?:val|bootval|resetval|setting)$"
 _AZURE_KEY_NAMES = ("key1", "key2", "kerb1", "kerb2")  # of a storage account
 _FLAGS = frozenset({"sensitive", "secret", "issecret", "masked", "secured"})
 _SECRET_TYPES = ("Opaque", "kubernetes.io/", "helm.sh/release", "bootstrap.kubernetes.io/")
-_MARKS = ("passwords", "keys", "credentials", "securestring", "opaque", "kubernetes.io/", "helm.sh/release", *_FLAGS)
+_MARKS = Literals(
+    ["passwords", "keys", "credentials", "securestring", "opaque", "kubernetes.io/", "helm.sh/release", *_FLAGS]
+)
 _MARKED = re.compile(
     r"""(?:type\W{1,6}(?:securestring|opaque|(?:bootstrap\.)?kubernetes\.io/|helm\.sh/release)"""
     r"""|(?:sensitive|masked|secured)\W{1,6}true|(?:secrets|passwords|api[_-]?keys|credentials)[\\"']{0,4}:)"""
@@ -95,7 +98,7 @@ def is_marked(text: str) -> bool:
 
 
 def _is_marked(lowered: str) -> bool:
-    return any(map(lowered.__contains__, _MARKS)) and bool(_MARKED.search(lowered))
+    return bool(_MARKS.found_in(lowered) and _MARKED.search(lowered))
 
 
 def _is_worth_reading(text: str) -> bool:
