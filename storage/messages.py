@@ -16,14 +16,13 @@ USE_FOUND_TOOL = "use_found_tool"
 ERASED = "[erased]"  # in place of a word that its author took back
 
 
-@dataclass(slots=True)
-class Call:
+class Call(msgspec.Struct):
     step: int  # the seq of the message that made it
     position: int  # our key for it: models reuse their ids
     id: str
     name: str
     raw_arguments: str
-    arguments: Json = field(default_factory=dict)  # once parsed
+    arguments: Json = {}  # once parsed
 
 
 class _Found(msgspec.Struct, forbid_unknown_fields=True):

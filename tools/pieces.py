@@ -5,6 +5,7 @@ from typing import Any
 
 PIECE_CHARS = 250_000
 IN_A_THREAD_BYTES = 50_000  # more than this is too slow to work on in the event loop
+CONTAINERS = (dict, list, tuple)  # for loops over data, where `dict | list | tuple` would be built anew each time
 
 
 def pieces(text: str, may_cut: Callable[[int, int], bool] = lambda start, end: True) -> Iterator[str]:
@@ -25,7 +26,7 @@ def is_surely_over(data: Any, size: int) -> bool:
         value = pending.pop()
         if isinstance(value, str):
             size -= len(value) + 2
-        elif isinstance(value, dict | list | tuple):
+        elif isinstance(value, CONTAINERS):
             if (size := size - len(value)) >= 0:
                 pending += [*value, *value.values()] if isinstance(value, dict) else value
         else:

@@ -25,8 +25,7 @@ from tools.contract import Json
 TOKENS_A_SECOND = 100  # that a fast model writes
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
-class Prepared:
+class Prepared(msgspec.Struct, frozen=True):
     request: Request
     input_tokens: int  # an estimate
     sent: ModelCall  # what the call's event says of the request

@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import msgspec
+
 from bot.agent import direct_messages, second_thoughts
 from bot.gateway.approvals import cards, reasons
 from bot.gateway.approvals.decisions import Decisions
@@ -50,8 +52,7 @@ class Heard:
         return word if word in COMMANDS and not self.message.files else None
 
 
-@dataclass(frozen=True, slots=True)
-class _Powers:
+class _Powers(msgspec.Struct, frozen=True):
     """What the author of a command may do with the runs of others."""
 
     may_ask: bool = False

@@ -1,9 +1,10 @@
 """Takes the calls of one step from the model, and sees each through to a result."""
 
 import asyncio
-import dataclasses
 import json
 from itertools import groupby
+
+from msgspec.structs import replace
 
 from bot.config.schema import Config
 from bot.gateway import repetition, stages
@@ -157,7 +158,7 @@ class Gateway:
     async def _draft(self, session: Session, vetted: Vetted, place: tuple[int, int, int], why: str) -> Write:
         tried = await self._proposals.try_out(session, vetted)
         entry = self._proposals.draft(session, vetted, place, tried, why)
-        return Write([entry], dataclasses.replace(tried, refused=True) if isinstance(tried, Result) else None)
+        return Write([entry], replace(tried, refused=True) if isinstance(tried, Result) else None)
 
     async def _draft_rows(self, session: Session, call: Call, batch: Batch, why: str) -> Write:
         """Every row is vetted as a call of its own. One that fails stops them all, so that none is dropped unseen."""

@@ -1,11 +1,12 @@
 """Running a call that only reads: cached, throttled, timed and retried."""
 
 import asyncio
-import dataclasses
 import re
 import time
 from collections import defaultdict
 from typing import Any
+
+from msgspec.structs import replace
 
 from bot.config.schema import Config
 from bot.gateway import results
@@ -41,12 +42,12 @@ class Reads:
             await kept.settled.wait()  # the same call, earlier in this step, may still be under way
             if kept.result and self._may_serve(kept, step):
                 kept.served |= step != kept.step
-                return dataclasses.replace(kept.result, cached=True, ms=None, attempts=1)
+                return replace(kept.result, cached=True, ms=None, attempts=1)
         fresh = cache[key] = CachedRead(step, self._clock.now(), self.writes_made, served=kept is not None)
         try:
             fetched = await self._fetch(session, vetted)
             if isinstance(fetched, Result) and not fetched.code:
-                fresh.result = dataclasses.replace(fetched)
+                fresh.result = replace(fetched)
             return fetched
         finally:
             fresh.settled.set()

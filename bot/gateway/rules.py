@@ -1,6 +1,6 @@
 """What one call needs before it may run, by tier and policy."""
 
-from dataclasses import dataclass
+import msgspec
 
 from bot.config.profiles import Profile
 from bot.config.schema import Config
@@ -8,8 +8,7 @@ from bot.gateway.calls import Builtin
 from tools.contract import Effect, Json, Tool
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(msgspec.Struct, frozen=True):
     effect: Effect
     approvers: list[str]
     needed: int  # different approvers

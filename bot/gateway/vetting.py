@@ -1,7 +1,8 @@
 """Everything that code can check about a call, before it runs or is shown to an approver."""
 
 import asyncio
-from dataclasses import dataclass
+
+import msgspec
 
 from bot.config.schema import Config
 from bot.gateway import identity, stages
@@ -25,8 +26,7 @@ from storage.messages import ERASED
 from tools.contract import Effect, Json, Tool, ToolError
 
 
-@dataclass(frozen=True, slots=True)
-class Vetted:
+class Vetted(msgspec.Struct, frozen=True):
     tool: Tool
     arguments: Json  # as stored and shown, with tokens for personal data
     revealed: Json  # as the tool gets them

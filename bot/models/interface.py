@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
+import msgspec
+
 from bot.models.history import History
 from tools.contract import Json
 
@@ -28,8 +30,7 @@ class Request:
     reasoning_effort: str | None = None  # a profile's own; otherwise that of the model's settings
 
 
-@dataclass(slots=True)
-class Usage:
+class Usage(msgspec.Struct):
     input_tokens: int
     output_tokens: int
     cached_tokens: int = 0  # part of input_tokens

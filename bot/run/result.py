@@ -1,11 +1,11 @@
 """What came of one call."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 
-@dataclass(slots=True)
-class Result:
+
+class Result(msgspec.Struct):
     """Already cleaned."""
 
     data: Any = None
@@ -13,9 +13,9 @@ class Result:
     message: str = ""
     summary: str = ""
     as_of: float | None = None
-    files: dict[str, str] = field(default_factory=dict)  # name to text
+    files: dict[str, str] = {}  # name to text
     is_source: bool = True
-    replies: list[str] = field(default_factory=list)  # where it is a person's reply: the ts of each message
+    replies: list[str] = []  # where it is a person's reply: the ts of each message
     next_move: str = ""  # said to the model again after the step's results. It holds no text from a tool
     # The rest is for the trace.
     detail: str | None = None  # a traceback

@@ -6,8 +6,9 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
+
+import msgspec
 
 from storage.clock import Clock
 from storage.transaction import StorageError, Transaction
@@ -38,8 +39,7 @@ class Backend(Protocol):
     async def close(self) -> None: ...
 
 
-@dataclass(slots=True)
-class _Job:
+class _Job(msgspec.Struct):
     operation: Operation[Any]
     done: asyncio.Future[Any]
     result: Any = None

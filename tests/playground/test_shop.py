@@ -35,7 +35,8 @@ def tools():
 
 async def run(tool, context=None, **arguments):
     context = context or ToolContext(idempotency_key="key")
-    await tool.validator(context, arguments)
+    if tool.validator:
+        await tool.validator(context, arguments)
     result = await tool.run(context, arguments)
     return result.data if isinstance(result, ToolResult) else result
 

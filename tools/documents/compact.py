@@ -17,10 +17,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
+from itertools import chain, compress
+from operator import itemgetter
 from typing import Any
 
 from tools.contract import Json
 from tools.documents import dates, exact_json
+from tools.pieces import CONTAINERS
 
 FEWEST_ROWS = 3
 USUAL = 0.8  # a field is a column if this share of the records have it
@@ -86,29 +89,33 @@ def original(shown: Any) -> Any:
 
 def _compact(value: Any) -> Any:
     if isinstance(value, str):
-        held = exact_json.read(value) if '"' in value else None  # with no quotes there is nothing to escape
+        if '"' not in value and "\n" not in value:  # most text: nothing to escape, and no log
+            return value
+        held = exact_json.read(value) if '"' in value else None
         if held is not None:
             return {"json_text": _compact(held)}
         log = dates.without_date(value)
         return {"log_date": log[0], "log": log[1]} if log else value
     if isinstance(value, dict):
         return {"verbatim": value} if value.keys() in _OURS else {key: _compact(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, CONTAINERS):
         return _table(list(value)) or [_compact(item) for item in value]
     return value
 
 
 def _table(items: list[Any]) -> Json | None:
-    if len(items) < FEWEST_ROWS or any(isinstance(item, list | tuple) for item in items):  # a list would read as a row
+    objects = [item for item in items if isinstance(item, dict)]
+    has_lists = len(objects) < len(items) and any(isinstance(item, list | tuple) for item in items)
+    if len(objects) < FEWEST_ROWS or has_lists:  # a list would read as a row
         return None
-    counts = Counter(key for item in items if isinstance(item, dict) for key in item)
+    counts = Counter(chain.from_iterable(objects))
     keys = [key for key, count in counts.items() if count >= USUAL * len(items) and isinstance(key, str)]
     usual = set(keys)
     fits = [isinstance(item, dict) and item.keys() >= usual for item in items]
-    records = [item for item, fit in zip(items, fits, strict=True) if fit]
+    records = list(compress(items, fits))
     if not keys or len(records) < FEWEST_ROWS:
         return None
-    columns = {path: cells for key in keys for path, cells in _columns((key,), [record[key] for record in records])}
+    columns = {path: cells for key in keys for path, cells in _columns((key,), [*map(itemgetter(key), records)])}
     # A record that stays an object is among the rows too, and "every row" would not be true of it.
     constant = {path: cells[0] for path, cells in columns.items() if all(fits) and _is_constant(cells)}
     if len(constant) == len(columns):
@@ -116,8 +123,9 @@ def _table(items: list[Any]) -> Json | None:
     varying = {path: cells for path, cells in columns.items() if path not in constant}
     rows = [[*map(_compact, cells)] for cells in zip(*varying.values(), strict=True)]
     taken = _nested(dict.fromkeys(columns))
+    is_flat = not any(taken.values())
     for row, record in zip(rows, records, strict=True):
-        if others := _without(record, taken):
+        if not (is_flat and len(record) == len(taken)) and (others := _without(record, taken)):
             row.append(_compact(others))
     in_order = iter(rows)
     table: Json = {

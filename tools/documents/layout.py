@@ -7,6 +7,7 @@ from tools.documents import exact_json
 from tools.documents.compact import parsed
 from tools.documents.lines import RECORD_CHARS
 from tools.documents.series import holds_series, rows_of, series_in
+from tools.pieces import CONTAINERS
 
 LEAST_LISTED = 10
 _RECORD_OR_TIMED_LINE = re.compile(r'^(?:\{"|.{0,60}\d\d:\d\d:\d\d).*', re.MULTILINE)
@@ -42,7 +43,7 @@ def records_in(text: str) -> list[Any] | None:
 
 
 def _lay_out(value: Any, depth: int) -> str:
-    if not isinstance(value, dict | list | tuple) or depth > 5:
+    if not isinstance(value, CONTAINERS) or depth > 5:
         return exact_json.write(value)
     if series := series_in(value):
         return "[\n" + ",\n".join(map(exact_json.write, rows_of(series))) + "\n]"
@@ -58,7 +59,9 @@ def _lay_out(value: Any, depth: int) -> str:
 
 def _is_long(value: Any, depth: int = 0) -> bool:
     """Surely too long for a line, which spares writing it out to see."""
-    if not isinstance(value, dict | list | tuple) or depth > 2:
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return len(value) > RECORD_CHARS // 3 or any(_is_long(item, depth + 1) for item in items)
+    if len(value) > RECORD_CHARS // 3:
+        return True
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, CONTAINERS) and depth < 2 and _is_long(item, depth + 1):
+            return True
+    return False

@@ -77,7 +77,7 @@ class FileLoop:
             self._loop.call_soon_threadsafe(self._cancel, work, not is_write)
             self._ping()
             if not is_write:
-                await asyncio.wait([work.ended], timeout=CANCEL_SECONDS)
+                await work.ends_within(CANCEL_SECONDS)
                 self._is_stuck()  # so that the log names it, even if no other call comes
                 raise
             await self._watch(work)
@@ -97,13 +97,11 @@ class FileLoop:
 
     async def _watch(self, work: Work) -> None:
         seconds = FIRST_PING_SECONDS
-        while not work.ended.done():
-            await asyncio.wait([work.ended], timeout=seconds)
-            if not work.outcome.done():
-                self._ping()
-                if self._is_stuck() and work.outcome.cancel():
-                    raise self._stuck_error()
-                seconds = min(seconds * 1.2, SLOWEST_PING_SECONDS)
+        while not await work.ends_within(seconds):
+            self._ping()
+            if self._is_stuck() and work.outcome.cancel():
+                raise self._stuck_error()
+            seconds = min(seconds * 1.2, SLOWEST_PING_SECONDS)
 
     def _ping(self) -> None:
         if self._pinged_at is None:

@@ -24,16 +24,18 @@ def to_result(returned: Any, is_wanted: Callable[[], bool] = lambda: True) -> An
     """JSON data, or a ToolResult that holds some. Only an iterator that goes on too long raises, with ToolError."""
     if isinstance(returned, File):
         return ToolResult(files=(returned,))
-    given = returned if isinstance(returned, ToolResult) else ToolResult(returned)
-    data, files = to_data(given.data, is_wanted)
-    if given is not returned and not files:
-        return data
-    summary = None if given.summary is None else str(given.summary)
-    return dataclasses.replace(given, data=data, summary=summary, files=(*given.files, *files))
+    if not isinstance(returned, ToolResult):
+        data, files = to_data(returned, is_wanted)
+        return ToolResult(data, files=tuple(files)) if files else data
+    data, files = to_data(returned.data, is_wanted)
+    summary = None if returned.summary is None else str(returned.summary)
+    return dataclasses.replace(returned, data=data, summary=summary, files=(*returned.files, *files))
 
 
 def to_data(value: Any, is_wanted: Callable[[], bool] = lambda: True) -> tuple[Any, list[File]]:
     """Also gives the files found inside, whose names take their place."""
+    if type(value) is str and value.isascii():
+        return value, []
     conversion = _Conversion(is_wanted)
     return conversion.to_data(value), list(conversion.files.values())
 

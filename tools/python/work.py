@@ -18,8 +18,22 @@ class Work:
         self.is_given_up = False  # nobody waits for it any more
         self.outcome = concurrent.futures.Future[Any]()  # can be cancelled only until the work begins
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self.outcome.add_done_callback(partial(_announce_end, self.ended))  # with `self`, it would be a circle
+        self._waiting: list[asyncio.Future[None]] = [self.ended]
+        self.outcome.add_done_callback(partial(_announce_end, self._waiting))  # with `self`, it would be a circle
         unfinished.note(self.ended)
+
+    async def ends_within(self, seconds: float) -> bool:
+        """Like `asyncio.wait` on `ended`, which would take one more turn of the event loop for every call."""
+        if not self.ended.done():
+            loop = self.ended.get_loop()
+            self._waiting.append(woken := loop.create_future())
+            timer = loop.call_later(seconds, _wake, [woken])
+            try:
+                await woken
+            finally:
+                timer.cancel()
+                self._waiting.remove(woken)
+        return self.ended.done()
 
     def fail(self, error: BaseException) -> None:
         """Raised as they are, SystemExit would end the bot, and CancelledError would look like our own cancel."""
@@ -49,6 +63,12 @@ class Work:
         return self.outcome.result()
 
 
-def _announce_end(ended: asyncio.Future[None], _: object) -> None:
+def _announce_end(waiting: list[asyncio.Future[None]], _: object) -> None:
     with suppress(RuntimeError):  # the bot has stopped, and its loop is closed
-        ended.get_loop().call_soon_threadsafe(ended.set_result, None)
+        waiting[0].get_loop().call_soon_threadsafe(_wake, waiting)
+
+
+def _wake(waiting: list[asyncio.Future[None]]) -> None:
+    for future in waiting:
+        if not future.done():
+            future.set_result(None)

@@ -1,9 +1,9 @@
 """Building the request for a run's next step."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
+import msgspec
 import orjson
 
 from bot.agent.context import prompt
@@ -20,8 +20,7 @@ from storage import events
 from storage.event_types import ModelCall
 
 
-@dataclass(frozen=True, slots=True)
-class Frame:
+class Frame(msgspec.Struct, frozen=True):
     """All of a request but the conversation."""
 
     instructions: str

@@ -1,8 +1,9 @@
 """The tool behind an entry of the ledger, and the terms on which a write may be taken back."""
 
-import dataclasses
 import json
 from collections.abc import Mapping
+
+from msgspec.structs import replace
 
 from bot.config.schema import Config
 from bot.gateway.rules import Rule, rule_for, strictest
@@ -33,8 +34,8 @@ async def rule_for_undo(
     today = rule_for(config, profile, session.permitted[original.tool], first_arguments, requester)
     rules = [
         today,
-        dataclasses.replace(today, effect=Effect(original.effect), needed=original.needed),
-        dataclasses.replace(today, effect=inverse.tool.effect),
+        replace(today, effect=Effect(original.effect), needed=original.needed),
+        replace(today, effect=inverse.tool.effect),
     ]
     if inverse.same_as:
         rules.append(rule_for(config, profile, session.permitted[inverse.same_as], revealed, requester))

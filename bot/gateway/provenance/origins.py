@@ -1,11 +1,12 @@
 """Where each identifier, address and link in a write came from, for its card."""
 
 import asyncio
-import dataclasses
 import json
 import math
 import re
 from collections import defaultdict
+
+import msgspec
 
 from bot.config.schema import Config
 from bot.gateway.provenance import evidence, sources
@@ -82,7 +83,7 @@ def _disguised(values: list[str], at_hand: list[Source]) -> dict[str, ValueOrigi
     for source in at_hand:
         decoded = f"In words: {decoded_in(source.text)}"  # so that it counts as prose, whatever its layout
         closed_up = _BETWEEN_DIGITS.sub("", source.text)
-        tracing.read([dataclasses.replace(source, text=text) for text in (closed_up, decoded)])
+        tracing.read([msgspec.structs.replace(source, text=text) for text in (closed_up, decoded)])
     return {value: origin for value in values if (origin := tracing.origin_of(value)).is_free_text}
 
 

@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
+
+import msgspec
 
 from bot.gateway.provenance.matching import absent
 from bot.run.session import Session
@@ -15,8 +16,7 @@ from storage.transaction import Transaction
 _NOTED_READ = re.compile(r"(\d+\.\d+)\t([\w-]+)\t(.*)")
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(msgspec.Struct, frozen=True):
     kind: Kind
     text: str
     at: float = 0.0
