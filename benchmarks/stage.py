@@ -9,6 +9,7 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,7 @@ CONFIG = f'users = ["*"]\n[tools]\npython = ["{(PEERS / "handrail_tools.py").as_
 ROWS = 10  # about 1 KB
 
 _numbers = itertools.count(1000)
+_serving = ContextVar("serving", default=None)  # the last account of the run whose model call this is
 _REQUEST = re.compile(r"Check (ACC-\d+), (ACC-\d+), (ACC-\d+) and (ACC-\d+)\.$")
 
 
@@ -32,6 +34,7 @@ class Stage:
     def __init__(self):
         self.slack, self.model = SlackStandIn(), ModelServer(self._respond)
         self.model.app.router.add_post("/v1/responses/compact", self._compact)
+        self.model.app.middlewares.append(self._time_the_model)
         self.slack.on_call = self._heard
         self.model_seconds = 0.02
         self.gate = None  # an Event that holds every model call
@@ -57,8 +60,15 @@ class Stage:
         if call.method == "chat.postMessage" and (found := re.search(r"record of (ACC-\d+)", call.args["text"])):
             self._answers.pop(found[1]).set_result(time.perf_counter())
 
-    async def _respond(self, request):
+    @web.middleware
+    async def _time_the_model(self, http, handler):
+        """Reading a request and writing its reply are the model server's work, like the wait between them."""
         started = time.perf_counter()
+        response = await handler(http)
+        self._in_model[_serving.get()] += time.perf_counter() - started
+        return response
+
+    async def _respond(self, request):
         if not request.schemas:
             return Answer(SUMMARY)
         start, asked = next(
@@ -73,7 +83,7 @@ class Stage:
             self.held += 1
             await self.gate.wait()
         await asyncio.sleep(self.model_seconds * self._jitter.uniform(0.5, 1.5))
-        self._in_model[asked[4]] += time.perf_counter() - started
+        _serving.set(asked[4])
         return (
             Answer(None, tuple(calls))
             if calls

@@ -16,7 +16,8 @@ class Work:
     def __init__(self, name: str) -> None:
         self.name = name
         self.is_given_up = False  # nobody waits for it any more
-        self.outcome = concurrent.futures.Future[Any]()  # can be cancelled only until the work begins
+        # It can be cancelled only until the work begins.
+        self.outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._waiting: list[asyncio.Future[None]] = [self.ended]
         self.outcome.add_done_callback(partial(_announce_end, self._waiting))  # with `self`, it would be a circle
