@@ -1,6 +1,7 @@
 """The slow tick: stay alive, recover what others dropped, and do what has come due."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
@@ -93,7 +94,7 @@ class Housekeeping:
 
 async def _every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
     while True:
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(seconds - time.monotonic() % seconds)  # on the beat, so one wake-up serves all
         try:
             await work()
         except Exception:

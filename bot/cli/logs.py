@@ -52,3 +52,5 @@ def configure(masker: Masker, level: int = logging.INFO) -> None:
         structlog.stdlib.ProcessorFormatter(foreign_pre_chain=shared, processors=[strip, mask, render])
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    for name in "slack", "slack.socket":  # Bolt composes its debug lines for a logger that has no level of its own
+        logging.getLogger(name).setLevel(logging.WARNING)
