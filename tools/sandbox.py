@@ -4,9 +4,9 @@ import asyncio
 import importlib.util
 import keyword
 import math
-from typing import Any
+from typing import Any, TypedDict
 
-from tools.contract import Json, SetupError, ToolError
+from tools.contract import SetupError, ToolError
 
 MAX_CODE_CHARS = 100_000
 MAX_PRINTED_BYTES = 1_000_000
@@ -15,13 +15,18 @@ MAX_RESULT_DEPTH = 100
 _ROWS_PER_SLICE = 1000
 
 
+class Outcome(TypedDict):
+    result: Any  # the last expression
+    printed: str
+
+
 def require_sandbox() -> None:
     if importlib.util.find_spec("pydantic_monty") is None:
         raise SetupError('run_python needs the sandbox extra. In Handrail\'s clone: uv tool install ".[sandbox]"')
 
 
-async def run_python(code: str, inputs: dict[str, Any], *, seconds: float, memory_mb: int) -> Json:
-    """Run `code` with `inputs` as its variables. Gives its last expression as `result`, and what it `printed`."""
+async def run_python(code: str, inputs: dict[str, Any], *, seconds: float, memory_mb: int) -> Outcome:
+    """Run `code` with `inputs` as its variables."""
     require_sandbox()
     if len(code) > MAX_CODE_CHARS:
         raise ToolError("PYTHON_ERROR", f"The code is over {MAX_CODE_CHARS:,} characters. Pass data as an input.")

@@ -1,7 +1,7 @@
 """A model's Python over workspace data, in the sandbox."""
 
 import asyncio
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict
 
 from bot.builtins.declare import builtin, many, record, text
 from bot.builtins.tables import TABLE, TIMEOUT_SECONDS, select_from
@@ -9,7 +9,7 @@ from bot.builtins.workspace import open_file
 from bot.config.schema import Config
 from bot.gateway.calls import Builtin, RunContext
 from tools import sandbox
-from tools.contract import Json, ToolResult
+from tools.contract import ToolResult
 
 SECONDS, MEMORY_MB = 10, 256
 AT_ONCE = 4  # each is a process
@@ -22,6 +22,16 @@ _INPUT = record(
     decimal=TABLE["decimal"],
     as_text={"type": "boolean", "description": "The file's text, instead of its rows as a list of dicts"},
 )
+
+
+class Input(TypedDict):
+    """What has passed the schema above."""
+
+    name: str
+    file: str
+    part: NotRequired[str]
+    decimal: NotRequired[Literal[".", ","]]
+    as_text: NotRequired[bool]
 
 
 def tools(config: Config) -> list[Builtin]:
@@ -38,7 +48,7 @@ def tools(config: Config) -> list[Builtin]:
         shown=True,
         timeout_seconds=TIMEOUT_SECONDS,
     )
-    async def run_python(ctx: RunContext, code: str, inputs: list[Json] | None = None) -> Any:
+    async def run_python(ctx: RunContext, code: str, inputs: list[Input] | None = None) -> Any:
         """Compute with a subset of Python: no packages, files or network. The result is the last expression. Return
         a list of dicts to make a table."""
         async with turn:

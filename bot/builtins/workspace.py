@@ -41,17 +41,12 @@ def tools(config: Config) -> list[Builtin]:
         size = room * 3 // 4
         while True:  # a page must fit the transcript, whatever its characters weigh
             page = await asyncio.to_thread(paging.page, content, int(line), size, start_column=int(column))
-            if following := page["next"]:
-                page["next"] = {"line": following["start_line"], "column": following["start_column"]}
-            if records := layout.records_in(page["text"]):
-                page["lines"] = records
-                del page["text"]
-            if len(to_json(page).encode()) <= room:
-                return page
+            if len(to_json(shown := _as_shown(page)).encode()) <= room:
+                return shown
             size //= 2
 
     @builtin({"file": FILE, "query": text(200), "context": whole(0, 10), "skip": whole(0)}, **options)
-    async def search_file(ctx: RunContext, file: str, query: str, context: int = 1, skip: int = 0) -> Json:
+    async def search_file(ctx: RunContext, file: str, query: str, context: int = 1, skip: int = 0) -> searching.Found:
         """Find the lines of a `file` with all these words, or that match this regex."""
         content, room = (await open_file(ctx.session, file)).text, inline_room(config, ctx.session.calls_in_step)
         found = await asyncio.to_thread(searching.search, content, query, skip=int(skip), context=int(context))
@@ -63,3 +58,8 @@ def tools(config: Config) -> list[Builtin]:
         return found
 
     return [read_file, search_file]
+
+
+def _as_shown(page: paging.Page) -> Json:
+    place = {"start_line": page.start_line, "total_lines": page.total_lines, "next": page.next and page.next._asdict()}
+    return place | {"lines": records} if (records := layout.records_in(page.text)) else {"text": page.text} | place

@@ -4,7 +4,7 @@ import json
 import re
 import secrets
 import sys
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import yaml
 
@@ -26,6 +26,29 @@ _HEADER = """\
 # Secrets, email addresses, phone numbers and card numbers are masked. Names are not, so read it before you commit it.
 # The run's last words: {answer}
 """
+
+
+class _Rule(TypedDict, total=False):
+    tool: str
+    arguments: Json
+    result: Any
+    error: Json
+    fault: str
+    times: int
+
+
+class _Expect(TypedDict):
+    calls: list[Json | str]
+    asks: NotRequired[bool]
+
+
+class _Turn(TypedDict):
+    ask: str
+    when: list[_Rule]
+    decide: list[str]
+    expect: _Expect
+    context: NotRequired[list[str]]
+    reason: NotRequired[str]
 
 
 class _Dumper(yaml.SafeDumper):
@@ -50,9 +73,9 @@ def draft_case(tape: Tape, masker: Masker) -> str:
                 turns.append(_turn(("", str(tape.data_of(call.shown)), [])))
         for event in () if answered else tape.after(step, Input):
             turns += [_turn(spoken(messages[seq])) for seq in event.messages]
-    turns = [{key: value for key, value in turn.items() if value} for turn in turns]
+    first, *later = [{key: value for key, value in turn.items() if value} for turn in turns]
     profile = {} if run.profile in ("default", "-") else {"profile": run.profile}
-    case = {"name": "", **profile, **turns[0]} | ({"then": turns[1:]} if turns[1:] else {})
+    case = {"name": "", **profile, **first} | ({"then": later} if later else {})
     case, answer = _masked(masker, [case, answer_of(tape.recording)])
     case["name"] = f"{' '.join(case['ask'].split())[:60]} (run {run.id})"  # cut only once masked
     header = _HEADER.format(id=run.id, state=run.state, answer=repr(answer[:300]))
@@ -64,13 +87,13 @@ def _is_talk(message: Message) -> bool:
     return message.is_source if message.role == "user" else message.role == "assistant" and not message.calls
 
 
-def _turn(said: tuple[str, str, list[Attached]]) -> Json:
+def _turn(said: tuple[str, str, list[Attached]]) -> _Turn:
     _, text, attached = said
     ask = "\n".join([text, *(str(file.content or file.preview or "") for file in attached)]).strip()
     return {"ask": ask or "(no text)", "when": [], "decide": [], "expect": {"calls": []}}
 
 
-def _add_call(tape: Tape, turn: Json, call: Made) -> None:
+def _add_call(tape: Tape, turn: _Turn, call: Made) -> None:
     cards = {entry.card: entry for entry in reversed(call.entries) if not entry.auto_rule}
     for entry in reversed(cards.values()):
         turn["decide"].append("approve" if entry.attempts else _DECISIONS.get(entry.state, "ignore"))
@@ -83,7 +106,7 @@ def _add_call(tape: Tape, turn: Json, call: Made) -> None:
         turn["when"] += [_write(entry) for entry in call.entries if entry.attempts and not _is_own(call, entry)]
         return
     shown = call.shown
-    rule: Json = {"tool": call.tool, "arguments": call.arguments}
+    rule: _Rule = {"tool": call.tool, "arguments": call.arguments}
     for earlier in turn["when"]:
         if (earlier["tool"], earlier["arguments"]) == (call.tool, call.arguments):
             earlier["times"] = earlier.get("times", 3 if earlier.get("fault") == "timeout" else 1)  # with its retries
@@ -101,13 +124,15 @@ def _is_own(call: Made, entry: Entry) -> bool:
     return call.is_builtin and entry.tool == call.tool
 
 
-def _write(entry: Entry) -> Json:
-    rule, kept = {"tool": entry.tool, "arguments": json.loads(entry.arguments)}, entry.returned
+def _write(entry: Entry) -> _Rule:
+    rule, kept = _Rule(tool=entry.tool, arguments=json.loads(entry.arguments)), entry.returned
     if entry.state is WriteState.SUCCEEDED:
-        return rule | {"result": kept.data or entry.summary}
-    if entry.state is WriteState.FAILED:
-        return rule | {"error": {"code": kept.code or "WRITE_FAILED", "message": entry.note or "It failed."}}
-    return rule | {"fault": "timeout"}
+        rule["result"] = kept.data or entry.summary
+    elif entry.state is WriteState.FAILED:
+        rule["error"] = {"code": kept.code or "WRITE_FAILED", "message": entry.note or "It failed."}
+    else:
+        rule["fault"] = "timeout"
+    return rule
 
 
 def _masked(masker: Masker, value: Any) -> Any:

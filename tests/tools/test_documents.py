@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.support import tables
 from tools import ToolError
 from tools.documents.layout import data_to_text
-from tools.documents.paging import page
+from tools.documents.paging import Position, page
 from tools.documents.searching import search
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None)
@@ -39,12 +39,12 @@ def test_a_search_of_a_large_result_finds_whole_records():
 
 
 def read_through(text, max_chars):
-    position = {}
+    position = Position(1, 1)
     while position is not None:
-        shown = page(text, max_chars=max_chars, **position)
-        assert len(shown["text"]) <= max_chars
-        yield shown["text"]
-        position = shown["next"]
+        shown = page(text, position.line, max_chars, start_column=position.column)
+        assert len(shown.text) <= max_chars
+        yield shown.text
+        position = shown.next
 
 
 @seeded
@@ -75,4 +75,4 @@ def test_every_part_of_one_huge_line_can_be_found_and_read():
     assert found["count"] == 2
     for match in found["matches"]:
         assert "disk FULL on db-2" in match["text"]
-        assert page(text, match["line"], 400, start_column=match["column"])["text"] == match["text"]
+        assert page(text, match["line"], 400, start_column=match["column"]).text == match["text"]

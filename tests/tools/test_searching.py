@@ -80,7 +80,7 @@ def test_a_pattern_finds_every_part_of_one_huge_line():
     assert found["count"] == 3
     for match in found["matches"]:
         assert "disk 97% on db-2" in match["text"]
-        assert page(text, 1, 400, start_column=match["column"])["text"] == match["text"]
+        assert page(text, 1, 400, start_column=match["column"]).text == match["text"]
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

@@ -1,11 +1,25 @@
 """Reading a large text a page at a time."""
 
-from tools.contract import Json, ToolError
+from typing import NamedTuple
+
+from tools.contract import ToolError
 from tools.documents.lines import count_lines
 
 
-def page(text: str, start_line: int = 1, max_chars: int = 8000, *, start_column: int = 1) -> Json:
-    """Up to `max_chars` from a position, in whole lines where they fit. `next` is where to go on, or None."""
+class Position(NamedTuple):
+    line: int
+    column: int
+
+
+class Page(NamedTuple):
+    text: str
+    start_line: int
+    total_lines: int
+    next: Position | None  # where to go on
+
+
+def page(text: str, start_line: int = 1, max_chars: int = 8000, *, start_column: int = 1) -> Page:
+    """Up to `max_chars` from a position, in whole lines where they fit."""
     total_lines = count_lines(text)
     if not 1 <= start_line <= total_lines:
         raise ToolError("OUT_OF_RANGE", f"There is no line {start_line}. The file has lines 1 to {total_lines}.")
@@ -21,7 +35,7 @@ def page(text: str, start_line: int = 1, max_chars: int = 8000, *, start_column:
     if start + len(shown) < len(text):
         if "\n" in shown:
             shown = shown[: shown.rindex("\n") + 1]
-            following = {"start_line": start_line + shown.count("\n"), "start_column": 1}
+            following = Position(start_line + shown.count("\n"), 1)
         else:
-            following = {"start_line": start_line, "start_column": start_column + len(shown)}
-    return {"text": shown, "start_line": start_line, "total_lines": total_lines, "next": following}
+            following = Position(start_line, start_column + len(shown))
+    return Page(shown, start_line, total_lines, following)

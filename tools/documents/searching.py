@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NotRequired, Protocol, TypedDict
 
 import re2
 
@@ -23,6 +23,14 @@ _PATTERN_SIGNS = re.compile(r"[|\\*+?^$(){}\[\]]|\.\.")
 _TAG = re.compile(r"\[[A-Za-z]{3,}\]")  # "[ERROR]" is meant as it stands: as a pattern, it is any of those letters
 
 
+class Found(TypedDict):
+    """As a model is shown it."""
+
+    count: int
+    matches: list[Json]
+    next: NotRequired[Json]  # the arguments that give more
+
+
 @dataclass(frozen=True, slots=True)
 class _Hit:
     line: int
@@ -37,7 +45,7 @@ class _Query(Protocol):
         """A line of ordinary length matches once. A longer one may match in many places."""
 
 
-def search(text: str, query: str, *, limit: int = 20, skip: int = 0, context: int = 0) -> Json:
+def search(text: str, query: str, *, limit: int = 20, skip: int = 0, context: int = 0) -> Found:
     """The places that hold all of the query's words, or else that match it as a pattern, in any case.
 
     Each has a line and column that `page` takes, and up to `context` lines on either side unless it is a whole record.
@@ -55,9 +63,10 @@ def search(text: str, query: str, *, limit: int = 20, skip: int = 0, context: in
     nearby = _lines_numbered(text, {hit.line + step for hit in hits for step in range(-context, context + 1) if step})
     for hit in hits:
         nearby.pop(hit.line, None)
-    found: Json = {"count": count, "matches": [_match(hit, nearby, context) for hit in hits]}
-    seen = max(skip, 0) + len(hits)
-    return found | {"next": {"skip": seen}} if seen < count else found
+    found = Found(count=count, matches=[_match(hit, nearby, context) for hit in hits])
+    if (seen := max(skip, 0) + len(hits)) < count:
+        found["next"] = {"skip": seen}
+    return found
 
 
 def _readings(query: str) -> Iterator[_Query]:

@@ -12,6 +12,7 @@ from bot.gateway.catalog import Catalog
 from bot.gateway.offer import MANY_TOOLS, offer_of
 from bot.models.interface import ModelError, Request, Usage
 from bot.models.router import Models
+from storage.messages import calls_of
 from tools.contract import Json
 
 _PROBE = {
@@ -76,12 +77,12 @@ def _tools_of(catalog: Catalog, profile_name: str) -> list[Json]:
 
 async def _two_steps(report: Report, subject: str, models: Models, request: Request) -> None:
     first = await models.complete(request)
-    if not (calls := first.message.get("tool_calls")):
+    if not (calls := calls_of(first.message, step=0)):
         report.fault(
             subject, "It answered without calling the tool. Choose a model and server that support tool calls."
         )
         return
-    results = [{"role": "tool", "tool_call_id": call["id"], "content": "Noted. Say: Done."} for call in calls]
+    results = [{"role": "tool", "tool_call_id": call.id, "content": "Noted. Say: Done."} for call in calls]
     second = await models.complete(replace(request, messages=[*request.messages, first.message, *results]))
     report.ok(subject, f"called a tool and took its result, with {len(request.tools) - 1} tools on offer")
     _report_usage(report, subject, second.usage)
