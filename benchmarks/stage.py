@@ -62,7 +62,8 @@ class Stage:
 
     @web.middleware
     async def _time_the_model(self, http, handler):
-        """Reading a request and writing its reply are the model server's work, like the wait between them."""
+        """Parsing a request and composing its reply are the model server's work, like the wait between them."""
+        await http.read()  # sending it is the bot's
         started = time.perf_counter()
         response = await handler(http)
         self._in_model[_serving.get()] += time.perf_counter() - started

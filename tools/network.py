@@ -6,7 +6,7 @@ The environment is read when a connection is made, never on import, so variables
 import ipaddress
 import os
 import ssl
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, TypedDict
 
 import aiohttp
@@ -21,10 +21,10 @@ Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 
 def aiohttp_session(*, connector_options: dict[str, Any] | None = None, **options: Any) -> aiohttp.ClientSession:
-    """A session that picks the proxy for each server, redirects included. `options` are ClientSession's."""
+    """A session that picks the proxy for each request, redirects included. `options` are ClientSession's."""
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(ssl=tls_context(), **connector_options or {}),
-        request_class=_routed_requests(),
+        request_class=_RoutedRequest,
         cookie_jar=aiohttp.DummyCookieJar(),  # nothing passes from one person's call to another's
         **options,
     )
@@ -94,16 +94,12 @@ def why_unreachable(error: BaseException) -> str:
     return type(error).__name__
 
 
-def _routed_requests() -> type[aiohttp.ClientRequest]:
+class _RoutedRequest(aiohttp.ClientRequest):
     """aiohttp's own `trust_env` would send loopback through the proxy, and passwords from ~/.netrc to servers."""
-    proxy_to = lru_cache(maxsize=256)(proxy_for)
 
-    class RoutedRequest(aiohttp.ClientRequest):
-        def __init__(self, method: str, url: URL, **options: Any) -> None:
-            options["proxy"] = proxy_to(url)
-            super().__init__(method, url, **options)
-
-    return RoutedRequest
+    def __init__(self, method: str, url: URL, **options: Any) -> None:
+        options["proxy"] = proxy_for(url)
+        super().__init__(method, url, **options)
 
 
 def _extra_authorities() -> tuple[str | None, str | None]:

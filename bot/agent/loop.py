@@ -1,6 +1,7 @@
 """The loop. It is a function of stored state, so starting, resuming and recovering are one path."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from bot.agent import audience, budgets, grounding, pauses
 from bot.agent.chat import Chat
@@ -32,7 +33,6 @@ class Loop:
         self._steps = Steps(gateway, model_calls, self._inputs)
         self._links = LinkGuard(gateway.config, chat)
         self._before_writing = rereading.before_writing
-        self._under_way = 0
         self._turnstile = asyncio.Semaphore(MOVES_AT_ONCE)
 
     async def advance(self, session: Session) -> Requeue | Wait | Answered | Stopped:
@@ -40,29 +40,22 @@ class Loop:
         if self._channels and await audience.take_back_unreadable(self._channels, session):
             return Requeue()
         outcome: Next = Continue()
-        self._under_way += 1
-        try:
-            async with budgets.time_limit(session.budget) as timer:
-                while isinstance(outcome, Continue):
-                    if self._under_way > MOVES_AT_ONCE:
-                        await self._let_others_through()
-                    outcome = Requeue() if self.draining else await self._move(session, timer)
-                    session.run.report.outage = None
-        finally:
-            self._under_way -= 1
+        while isinstance(outcome, Continue):
+            await self._let_others_through()
+            outcome = Requeue() if self.draining else await self._move(session)
+            session.run.report.outage = None
         return outcome
 
-    async def _move(self, session: Session, timer: asyncio.Timeout) -> Next:
-        budgets.set_timer(timer, session)
+    async def _move(self, session: Session) -> Next:
         gateway = self._gateway
         match session.run.phase:
             case Thinking():
-                return gateway.objection(session) or await self._steps.take(session)
+                return gateway.objection(session) or await _on_the_clock(session, lambda: self._steps.take(session))
             case Calling() | Answering() if self._inputs.replies(session):
                 return await self._hear_correction(session)
             case Calling() as phase:
                 wait = await sign_in.pause_if_needed(session, phase, self._config.approval.expires_seconds)
-                return wait or await gateway.take(session, session.open_calls)
+                return wait or await _on_the_clock(session, lambda: gateway.take(session, session.open_calls))
             case SigningIn() as phase:
                 return await sign_in.resume(session, phase)
             case AwaitingWrites() as phase:
@@ -97,3 +90,17 @@ class Loop:
         """A crowd of runs that wake together would otherwise all move before any event is acknowledged."""
         await self._turnstile.acquire()
         asyncio.get_running_loop().call_soon(self._turnstile.release)
+
+
+async def _on_the_clock(session: Session, move: Callable[[], Awaitable[Next]]) -> Next:
+    """Model calls and reads count against the run's time budget. Waits and approved writes are free."""
+    seconds_left = session.budget.seconds - session.journal.seconds
+    if seconds_left <= 0:
+        raise budgets.out_of_time(session.budget)
+    try:
+        async with asyncio.timeout(seconds_left) as clock:
+            return await move()
+    except TimeoutError:
+        if clock.expired():
+            raise budgets.out_of_time(session.budget) from None
+        raise

@@ -94,12 +94,9 @@ async def envelope(
             return body
     else:
         body = {"status": result.status} | ({"note": result.message} if result.message else {})
-    text: str | None
-    if is_surely_over(result.data, IN_A_THREAD_BYTES):  # which is far more than any room
-        held, shown, text = None, None, await asyncio.to_thread(layout.data_to_text, result.data)
-    else:
-        held = parsed(result.data)
-        shown, text = _fit(held, room)
+    is_large = is_surely_over(result.data, IN_A_THREAD_BYTES)
+    held = await asyncio.to_thread(parsed, result.data) if is_large else parsed(result.data)
+    shown, text = await asyncio.to_thread(_fit, held, room) if is_large else _fit(held, room)
     if text is None and spare_listings and (listing := _long_listing(held, shown)):
         body |= await _kept_text(session, name, listing, MAX_LISTING_BYTES, as_evidence, is_source=result.is_source)
     elif text is None:
@@ -138,7 +135,7 @@ async def _kept_text(
 
 def _fit(held: Any, room: int) -> tuple[Any, str | None]:
     """The data as the model is shown it, or else the text of its file."""
-    if len(to_json(held).encode()) > room:
+    if is_surely_over(held, room) or len(to_json(held).encode()) > room:
         return None, layout.data_to_text(held)
     return compact(held), None
 

@@ -1,12 +1,9 @@
 """Makes one body of an event stream, as if the reply had come whole. Nothing is acted on before its end."""
 
-import re
-
 from bot.models.encoding import dumps, loads
 from bot.models.interface import Fault, ModelError
 from tools.contract import Json
 
-_DATA = re.compile(r"\ndata:[ \t]*+(?!\[DONE\])(\S.*)")
 _LAST_OF_A_RESPONSE = ("response.completed", "response.incomplete", "response.failed")
 # A response also repeats its request's instructions, tools and settings, which need not be kept for every step.
 _NOT_AN_ECHO = ("id", "model", "status", "error", "incomplete_details", "usage")
@@ -22,10 +19,10 @@ def read_body(text: str) -> Json:
 
 def merge_stream(text: str) -> Json:
     events = _events(text)
-    kinds = {event.get("type") for event in events}
-    for event in events if '"error"' in text else ():
+    for event in events:
         if event.get("error") or event.get("type") == "error":
             return {"error": event}
+    kinds = {event.get("type") for event in events}
     if "message_start" in kinds:
         return _merge_message(events)
     if kinds.intersection(_LAST_OF_A_RESPONSE):
@@ -117,7 +114,8 @@ def _whole_blocks(fragments: list[Json]) -> list[Json]:
 
 
 def _events(text: str) -> list[Json]:
-    events = _DATA.findall("\n" + text)
+    lines = text.split("\n")  # not splitlines(), which also splits at characters that JSON leaves unescaped
+    events = [data for line in lines if line.startswith("data:") and (data := line[5:].strip()) not in ("", "[DONE]")]
     return list(loads(f"[{','.join(events)}]"))  # in one go, as a long reply has thousands
 
 

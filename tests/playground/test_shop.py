@@ -35,8 +35,7 @@ def tools():
 
 async def run(tool, context=None, **arguments):
     context = context or ToolContext(idempotency_key="key")
-    if tool.validator:
-        await tool.validator(context, arguments)
+    await tool.validator(context, arguments)
     result = await tool.run(context, arguments)
     return result.data if isinstance(result, ToolResult) else result
 

@@ -61,16 +61,13 @@ class _Decorated(Generic[P, R]):
             handlers = Handlers(signature, self.function, self._hooks)
         except SetupError as error:
             raise SetupError(f"{self.place}: `{self.function.__name__}` {error}") from error
-        # A write keeps one in any case, since a person should never be asked to approve what can't be parsed.
-        is_read = settings["effect"] is Effect.READ
-        needs_no_validator = is_read and signature.is_all_in_schema and "validator" not in self._hooks
         return Tool(
             description=signature.description,
             parameters=signature.schema,
             target=target_of(self.function),
             run=handlers.run,
             interruptible=inspect.iscoroutinefunction(self.function),
-            validator=None if needs_no_validator else handlers.validate,
+            validator=handlers.validate,
             previewer=handlers.preview if "previewer" in self._hooks else None,
             checker=handlers.check if "checker" in self._hooks else None,
             **settings,

@@ -3,7 +3,6 @@
 import inspect
 import re
 import sys
-import types
 import typing
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -35,11 +34,9 @@ class Signature:
         self.description, notes = _read_docstring(function)
         parameters = [each for each in inspect.signature(function).parameters.values() if not is_context(each)]
         self.names = [parameter.name for parameter in parameters]
-        kinds = [_type_of(function, parameter) for parameter in parameters]
         # Fields are numbered, because a parameter may have a name that pydantic keeps for itself, such as `json`.
-        fields: Json = {f"field{number}": _field(each, kinds[number]) for number, each in enumerate(parameters)}
-        self.runs_authors_code = any(map(_has_authors_code, kinds))
-        self.is_all_in_schema = all(map(_is_plain, kinds))  # so that what fits the schema needs no other check
+        fields: Json = {f"field{number}": _field(function, each) for number, each in enumerate(parameters)}
+        self.runs_authors_code = any(_has_authors_code(kind) for kind, _ in fields.values())
         try:
             self._model = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
             schema = self._model.model_json_schema(schema_generator=_Generator)
@@ -80,12 +77,6 @@ def _has_authors_code(kind: Any) -> bool:
     return is_opaque or any(map(_has_authors_code, typing.get_args(kind)))
 
 
-def _is_plain(kind: Any) -> bool:
-    if typing.get_origin(kind) in (list, typing.Union, types.UnionType):
-        return all(map(_is_plain, typing.get_args(kind)))
-    return kind in (str, int, float, bool, type(None))
-
-
 def _read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str | None]]:
     """The description, and what it says of each parameter."""
     if not (text := inspect.getdoc(function)):
@@ -99,12 +90,7 @@ def _read_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str | 
     return "\n".join([(parsed.description or "").strip(), *rest]).strip(), notes
 
 
-def _field(parameter: inspect.Parameter, kind: Any) -> tuple[Any, Any]:
-    default = ... if parameter.default is parameter.empty else parameter.default
-    return Annotated[kind, Field(alias=parameter.name)], default
-
-
-def _type_of(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+def _field(function: Callable[..., Any], parameter: inspect.Parameter) -> tuple[Any, Any]:
     if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
         raise SetupError(f"can't take `{parameter.name}` that way. Name each parameter, with no *args, **kwargs or /.")
     if parameter.annotation is parameter.empty:
@@ -112,9 +98,11 @@ def _type_of(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
     # One at a time, since the return type may name something that exists only for a type checker.
     holder = type("Holder", (), {"__annotations__": {"it": parameter.annotation}})
     try:
-        return typing.get_type_hints(holder, inspect.unwrap(function).__globals__, {}, include_extras=True)["it"]
+        kind = typing.get_type_hints(holder, inspect.unwrap(function).__globals__, {}, include_extras=True)["it"]
     except Exception as error:
         raise SetupError(f"has a type for `{parameter.name}` that can't be resolved: {error}.") from error
+    default = ... if parameter.default is parameter.empty else parameter.default
+    return Annotated[kind, Field(alias=parameter.name)], default
 
 
 def _compact(schema: Any, definitions: Json, within: tuple[str, ...], recursive: Json) -> Any:
