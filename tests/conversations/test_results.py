@@ -38,6 +38,20 @@ async def test_the_preview_of_a_long_log_shows_its_one_error(read):
     assert request.last_result["preview"]["stand_out"]["line 1001"] == LOG[1000]
 
 
+async def test_json_that_is_large_only_by_its_indentation_is_shown_whole(read):
+    data = {"report": {"groups": [{"series": [{"values": [n % 10 for n in range(1800)]}]}]}}
+
+    assert (await read(json.dumps(data, indent=8))).last_result["data"] == data
+
+
+@pytest.mark.parametrize("depth", [65, 260, 900])
+@pytest.mark.parametrize(("opening", "closing"), [('{"k":', "}"), ("[", "]")])
+async def test_json_that_is_nested_too_deeply_to_lay_out_is_shown_as_it_came(read, depth, opening, closing):
+    text = opening * depth + "1" + closing * depth
+
+    assert (await read(text)).last_result["data"] == text
+
+
 async def test_the_preview_of_an_attached_log_shows_its_one_error(bot, slack, model):
     await bot.start()
     model.will(say("The pool is exhausted."))

@@ -7,6 +7,10 @@ from typing import Any
 
 import orjson
 
+from tools.pieces import CONTAINERS
+
+MAX_DEPTH = 64  # what walks the data afterwards does so by recursion
+
 _START = re.compile(r"\s*+[\[{]")
 _SPACE = re.compile(r"[ \t\r\n]*+")
 
@@ -19,7 +23,7 @@ class Verbatim:
 
 
 def read(text: str) -> dict[str, Any] | list[Any] | Verbatim | None:
-    """The object or list that is the whole text, a list for JSON lines, or None for any other text."""
+    """The object or list that is the whole text, a list for JSON lines, or None for other or deeper text."""
     if not _START.match(text):
         return None
     values: list[Any] = []
@@ -30,6 +34,8 @@ def read(text: str) -> dict[str, Any] | list[Any] | Verbatim | None:
             values.append(value)
             position = _after_space(text, end)
     except (ValueError, RecursionError):
+        return None
+    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(values):
         return None
     if len(values) > 1:
         return values if all(isinstance(value, dict) for value in values) else None
@@ -61,6 +67,14 @@ def _object_text(members: list[tuple[Any, Any]]) -> str:
 
 def _for_orjson(value: Any) -> Any:
     return orjson.Fragment(value.text) if isinstance(value, Verbatim) else str(value)
+
+
+def _is_too_deep(values: list[Any]) -> bool:
+    level = [value for value in values if isinstance(value, CONTAINERS)]
+    for _ in range(MAX_DEPTH):
+        members = (value.values() if isinstance(value, dict) else value for value in level)
+        level = [item for items in members for item in items if isinstance(item, CONTAINERS)]
+    return bool(level)
 
 
 def _after_space(text: str, position: int) -> int:
