@@ -7,6 +7,7 @@ A run is five model calls and four 1 KB reads. Each ratio is against the best pe
 
 import argparse
 import asyncio
+import gc
 import json
 import os
 import random
@@ -141,7 +142,9 @@ async def main(names, rounds, parts):
                         finalists[measure] = finalists_of(names, [samples[row] for row in figures])
     for name in names if in_flight.__name__ in parts else ():
         async with staged(BOTS[name][0], **BOTS[name][1], **SUMMARISING) as stage:
+            gc.disable()  # a collection here holds up the stand-ins for 100 ms and more, which would pass for slow acks
             note(name, await in_flight(stage))
+            gc.enable()
     return {row: {name: statistics.mean(values[name]) for name in names} for row, values in samples.items()}
 
 
