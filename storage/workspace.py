@@ -72,4 +72,4 @@ def store(tx: Transaction, parts: list[Part]) -> None:
     for whole, number, span in parts:
         if not number:  # a crash can leave some parts under the same name
             tx.run("DELETE FROM files WHERE thread = :thread AND name = :name", thread=whole.thread, name=whole.name)
-        tx.insert(WorkspaceFile(whole.thread, whole.name, whole.run, whole.is_source, whole.text[span], number))
+        tx.insert(replace(whole, text=whole.text[span], part=number))

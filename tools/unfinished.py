@@ -1,23 +1,14 @@
 """Work that goes on after its caller has stopped waiting, as a thread does."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Self
 
 
 class Unfinished:
-    """Collects the work that starts in its `with` block, and in tasks that the block starts."""
-
     def __init__(self) -> None:
         self.endings: set[asyncio.Future[None]] = set()
-
-    def __enter__(self) -> Self:
-        self._outer = _watching.set(self)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        _watching.reset(self._outer)
 
     def __bool__(self) -> bool:
         return not all(ended.done() for ended in self.endings)
@@ -30,6 +21,16 @@ class Unfinished:
 
 
 _watching: ContextVar[Unfinished | None] = ContextVar("unfinished", default=None)
+
+
+@contextmanager
+def watch() -> Iterator[Unfinished]:
+    """Collects the work that starts in this block, and in tasks that the block starts."""
+    token = _watching.set(unfinished := Unfinished())
+    try:
+        yield unfinished
+    finally:
+        _watching.reset(token)
 
 
 def note(ended: asyncio.Future[None]) -> None:

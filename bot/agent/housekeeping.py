@@ -94,7 +94,7 @@ class Housekeeping:
 
 async def _every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
     while True:
-        await asyncio.sleep(seconds - time.monotonic() % seconds)  # on the beat, so one wake-up serves all
+        await asyncio.sleep(seconds - time.monotonic() % seconds)  # so that ticks and chores wake together
         try:
             await work()
         except Exception:

@@ -2,6 +2,8 @@
 
 import asyncio
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from bot.config.schema import Config
 from storage import tool_turns
@@ -9,7 +11,7 @@ from storage.engine.database import Database
 from storage.ids import new_id
 from storage.lease import Lease
 from storage.tool_turns import ToolLimit
-from tools.unfinished import Unfinished
+from tools import unfinished
 
 RELEASE_RETRY_SECONDS = 1.0
 
@@ -49,22 +51,6 @@ class _Queue:
         self._db.write(lambda tx: tool_turns.release(tx, self._limit, turn_id)).add_done_callback(retry_if_lost)
 
 
-class _Turn:
-    """It lasts until the work that began in it has ended, which can be long after a timeout."""
-
-    def __init__(self, queue: _Queue | None) -> None:
-        self._queue, self._left = queue, Unfinished()
-
-    async def __aenter__(self) -> Unfinished:
-        self._id = await self._queue.take() if self._queue else ""
-        return self._left.__enter__()
-
-    async def __aexit__(self, *_: object) -> None:
-        self._left.__exit__()
-        if queue := self._queue:
-            self._left.when_over(lambda: queue.release(self._id))
-
-
 class Throttle:
     def __init__(self, config: Config, db: Database, lease: Lease) -> None:
         self._queues = {
@@ -73,5 +59,14 @@ class Throttle:
             if policy.concurrency or policy.per_minute
         }
 
-    def turn(self, tool_name: str) -> "_Turn":
-        return _Turn(self._queues.get(tool_name))
+    @asynccontextmanager
+    async def turn(self, tool_name: str) -> AsyncIterator[unfinished.Unfinished]:
+        """The turn lasts until the work that began in it has ended, which can be long after a timeout."""
+        queue = self._queues.get(tool_name)
+        turn_id = await queue.take() if queue else ""
+        with unfinished.watch() as left:
+            try:
+                yield left
+            finally:
+                if queue:
+                    left.when_over(lambda: queue.release(turn_id))

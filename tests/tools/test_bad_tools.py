@@ -110,7 +110,7 @@ async def test_a_read_that_swallows_every_cancel_is_not_resumed(load, monkeypatc
             return len(tries)
         """
     )
-    with unfinished.Unfinished() as left, pytest.raises(TimeoutError):
+    with unfinished.watch() as left, pytest.raises(TimeoutError):
         await call(tools["retry"], 0.1)
 
     await asyncio.wait_for(asyncio.gather(*left.endings), 10)
@@ -152,7 +152,7 @@ async def test_an_endless_result_fails_a_read_but_not_a_write(load, monkeypatch,
 
 async def test_a_slow_endless_result_stops_with_its_call(load):
     tools = load(ops="def tail():\n    return (time.sleep(0.01) for _ in itertools.count())")
-    with unfinished.Unfinished() as left, pytest.raises(TimeoutError):
+    with unfinished.watch() as left, pytest.raises(TimeoutError):
         await call(tools["tail"], 0.1)
 
     await asyncio.wait_for(asyncio.gather(*left.endings), 10)
